@@ -1,0 +1,1 @@
+//! The bounds on libraries and their calls.

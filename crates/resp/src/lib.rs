@@ -1,0 +1,23 @@
+//! Internal to Hither, with no stable API: the Redis wire protocol, RESP2 and RESP3.
+//!
+//! This crate knows no command and owns no socket. A server reads with [`Requests`] and answers
+//! with [`Writer`]; a client sends with [`encode_request`] and reads with [`Decoder`].
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod decoder;
+mod double;
+mod inline;
+mod integer;
+mod requests;
+mod value;
+mod writer;
+
+pub use args::{Args, OwnedArgs, Words, encode_request};
+pub use decoder::{DecodeError, Decoder};
+pub use double::format_double;
+pub use integer::parse_integer;
+pub use requests::{ProtocolError, Requests, Stop};
+pub use value::Value;
+pub use writer::{Attachment, Deferred, Mark, Protocol, Writer};

@@ -1,0 +1,1 @@
+//! Replies compared with those of a real `valkey-server`.

@@ -1,0 +1,1 @@
+//! Storage functions, through a real server.

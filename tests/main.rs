@@ -1,0 +1,7 @@
+//! Tests of the `hither` binary from the outside, linked into one program to keep builds short.
+
+mod conformance;
+mod functions;
+mod server;
+mod support;
+mod tools;

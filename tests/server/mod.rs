@@ -1,0 +1,1 @@
+//! Connections, limits, memory and tenants.
