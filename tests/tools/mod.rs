@@ -1,1 +1,3 @@
 //! The command line, the client and the load generator.
+
+mod client;

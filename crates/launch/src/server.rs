@@ -1,0 +1,65 @@
+//! A running server.
+
+use std::{io, net::SocketAddr, process::ExitStatus};
+
+use hither_client::{Client, Options};
+
+use crate::process::Process;
+
+/// A server that listens. Dropping this kills it.
+#[derive(Debug)]
+pub struct Server {
+    pub(crate) process: Process,
+    pub(crate) address: SocketAddr,
+    pub(crate) tls_address: Option<SocketAddr>,
+    pub(crate) ready_line: String,
+    pub(crate) password: Option<String>,
+}
+
+impl Server {
+    /// Where it listens for plain TCP.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where Hither listens for TLS, if it does.
+    pub fn tls_address(&self) -> Option<SocketAddr> {
+        self.tls_address
+    }
+
+    /// Its URL, without a login.
+    pub fn url(&self) -> String {
+        format!("redis://{}", self.address)
+    }
+
+    /// The options that log in as the operator.
+    pub fn options(&self) -> Options {
+        let options = Options::from_url(&self.url()).expect("an address makes a valid URL");
+        self.password.iter().fold(options, Options::password)
+    }
+
+    /// A new connection, as the operator.
+    pub fn connect(&self) -> hither_client::Result<Client> {
+        self.options().connect()
+    }
+
+    /// The id of its process.
+    pub fn pid(&self) -> u32 {
+        self.process.child.id()
+    }
+
+    /// The line with which it announced that it listens.
+    pub fn ready_line(&self) -> &str {
+        &self.ready_line
+    }
+
+    /// All that it has written to standard output and standard error.
+    pub fn log(&self) -> String {
+        self.process.log()
+    }
+
+    /// Sends `SIGTERM` and waits for the end. A server that ignores it for a minute is killed.
+    pub fn stop(&mut self) -> io::Result<ExitStatus> {
+        self.process.terminate()
+    }
+}
