@@ -11,6 +11,7 @@ pub(crate) fn split(
 ) -> Result<(), ProtocolError> {
     let line = &mut bytes[..end];
     let mut read = start;
+    let first = spans.len();
     loop {
         while line.get(read).copied().is_some_and(is_space) {
             read += 1;
@@ -19,12 +20,21 @@ pub(crate) fn split(
             return Ok(());
         }
         let (word_end, next) = word(line, read)?;
+        if spans.len() == first && is_http(&line[read..word_end]) {
+            return Err(ProtocolError::Http);
+        }
         spans.push(Span {
             start: read as u32,
             end: word_end as u32,
         });
         read = next;
     }
+}
+
+/// Any web page can make a browser post to a port of the user's own machine. The lines of the body
+/// would run as commands, so the connection must end at the lines that always come before it.
+fn is_http(first_word: &[u8]) -> bool {
+    first_word.eq_ignore_ascii_case(b"post") || first_word.eq_ignore_ascii_case(b"host:")
 }
 
 /// Resolves the word at `start`. Returns where it now ends, and where the text after it begins.
@@ -35,7 +45,8 @@ fn word(line: &mut [u8], start: usize) -> Result<(usize, usize), ProtocolError> 
         let (byte, width) = match (quote, &line[read..]) {
             (None, []) => return Ok((write, read)),
             (Some(_), []) => return Err(ProtocolError::UnbalancedQuotes),
-            (None, [byte, ..]) if is_space(*byte) => return Ok((write, read)),
+            // A form feed or a vertical tab is space between words, but not within one.
+            (None, [b' ' | b'\t' | b'\r', ..]) => return Ok((write, read)),
             (_, [mark @ (b'"' | b'\''), ..]) if quote.is_none_or(|open| open == *mark) => {
                 quote = quote.xor(Some(*mark));
                 read += 1;

@@ -10,7 +10,10 @@ mod decoder;
 mod double;
 mod inline;
 mod integer;
+mod protocol_error;
 mod requests;
+#[cfg(test)]
+mod tests;
 mod value;
 mod writer;
 
@@ -18,6 +21,7 @@ pub use args::{Args, OwnedArgs, Words, encode_request};
 pub use decoder::{DecodeError, Decoder};
 pub use double::format_double;
 pub use integer::parse_integer;
-pub use requests::{ProtocolError, Requests, Stop};
+pub use protocol_error::ProtocolError;
+pub use requests::{Requests, Stop};
 pub use value::Value;
 pub use writer::{Attachment, Deferred, Mark, Protocol, Writer};

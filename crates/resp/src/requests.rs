@@ -8,6 +8,7 @@ use std::ops::Range;
 use hither_limits as limits;
 
 use crate::{
+    ProtocolError,
     args::{Args, Span},
     inline, parse_integer,
 };
@@ -17,37 +18,16 @@ const FIRST_READ_BYTES: usize = 512;
 const LARGEST_READ_BYTES: usize = 64 * limits::KIB;
 /// A sigil, a sign, nineteen digits and the line's end fit with room to spare.
 const HEADER_BYTES: usize = 32;
-
-/// Input that is not RESP. The connection cannot go on, since the next request's start is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "each message says what its variant means")]
-pub enum ProtocolError {
-    #[error("invalid multibulk length")]
-    ArgumentCount,
-    #[error("invalid bulk length")]
-    ArgumentLength,
-    #[error("expected '$', got '{}'", char::from(*.0))]
-    NotBulk(u8),
-    #[error("invalid CRLF in request")]
-    LineEnd,
-    #[error("too big inline request")]
-    LongInline,
-    #[error("unbalanced quotes in request")]
-    UnbalancedQuotes,
-    #[error("request is larger than {} bytes", limits::REQUEST_BYTES)]
-    LongRequest,
-    #[error("unauthenticated multibulk length")]
-    AnonymousArgumentCount,
-    #[error("unauthenticated bulk length")]
-    AnonymousArgumentLength,
-}
+/// Blank lines fill no batch, so they need a bound of their own on the work of one parse.
+const BLANK_REQUESTS: usize = 1024;
 
 /// Why parsing stopped. The batch holds every request before that point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// The rest has not arrived.
     NeedMore,
-    /// The batch is full, and more may be waiting.
+    /// Enough has been done for now, and more may be waiting. After very many blank lines the
+    /// batch can be short, or even empty.
     BatchFull,
     /// A request given up with [`Requests::discard_partial`] has ended, and needs its error reply.
     Discarded,
@@ -112,10 +92,12 @@ impl Requests {
     #[inline]
     pub fn parse(&mut self, most: usize) -> Stop {
         self.end_batch();
-        while self.batch.len() < most {
+        let mut attempts_left = most.saturating_add(BLANK_REQUESTS);
+        while self.batch.len() < most && attempts_left > 0 {
             if let Err(stop) = self.parse_one() {
                 return stop;
             }
+            attempts_left -= 1;
         }
         Stop::BatchFull
     }
@@ -163,7 +145,8 @@ impl Requests {
         }
     }
 
-    /// Hands over the memory that a large request left behind, for the caller to free.
+    /// Hands over the memory that a large request left behind, for the caller to free. If there is
+    /// any, this ends the current batch.
     pub fn take_surplus(&mut self) -> Option<Vec<u8>> {
         let pending = self.pending_bytes();
         if self.bytes.len() <= 4 * LARGEST_READ_BYTES || pending > 2 * LARGEST_READ_BYTES {
@@ -341,16 +324,18 @@ impl Requests {
 
 /// The number in a header line of any width, and that width.
 fn long_header(text: &[u8], invalid: ProtocolError) -> Result<(i64, usize), Stop> {
-    let Some(end) = text.iter().take(HEADER_BYTES).position(|&it| it == b'\r') else {
-        return Err(match text.len() >= HEADER_BYTES || text.contains(&b'\n') {
+    let mut line = text.iter().take(HEADER_BYTES);
+    let Some(end) = line.position(|byte| matches!(byte, b'\r' | b'\n')) else {
+        return Err(match text.len() >= HEADER_BYTES {
             true => Stop::Invalid(invalid),
             false => Stop::NeedMore,
         });
     };
-    match text.get(end + 1) {
-        Some(b'\n') => {}
-        Some(_) => return Err(Stop::Invalid(ProtocolError::LineEnd)),
-        None => return Err(Stop::NeedMore),
+    match text[end..] {
+        [b'\r', b'\n', ..] => {}
+        [b'\r'] => return Err(Stop::NeedMore),
+        [b'\r', ..] => return Err(Stop::Invalid(ProtocolError::LineEnd)),
+        _ => return Err(Stop::Invalid(invalid)),
     }
     let number = parse_integer(&text[1..end]).ok_or(Stop::Invalid(invalid))?;
     Ok((number, end + 2))
