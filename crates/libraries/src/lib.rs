@@ -1,0 +1,14 @@
+//! Internal to Hither, with no stable API: the example libraries as WebAssembly, and the way to
+//! build a library written in Rust.
+
+#![forbid(unsafe_code)]
+
+mod toolchain;
+
+pub use toolchain::{TARGET, cargo_build};
+
+/// The `basics` library, which serves the demo, the tests and the benchmarks.
+pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"));
+
+/// Every example library, by name.
+pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS)];

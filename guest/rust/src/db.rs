@@ -1,0 +1,99 @@
+//! The data, as this call's transaction sees it: one snapshot, with the call's own writes on top.
+//!
+//! Keys need no declaring. Where the store cannot go on, as when memory is full or a read-only
+//! function writes, the host ends the call with an error, so few of these return a `Result`.
+
+pub use crate::batch::{get_each, peek_each};
+use crate::{
+    Decode, Encode, Response, Result, Scratch, Value,
+    abi::{self, Span},
+};
+
+/// The value of `key`, without copying it.
+#[inline]
+pub fn get(key: impl AsRef<[u8]>) -> Option<Value> {
+    Value::unpack(abi::get(key.as_ref().as_ptr(), key.as_ref().len()))
+}
+
+/// The value of `key` as a number in decimal, as text, or as any other [`Decode`].
+#[inline]
+pub fn get_as<T: Decode>(key: impl AsRef<[u8]>) -> Result<Option<T>> {
+    get(key).map(|value| value.decode()).transpose()
+}
+
+/// Copies from byte `offset` of the value as much as fits, and returns the value's whole length.
+#[inline]
+pub fn get_into(key: impl AsRef<[u8]>, offset: usize, buffer: &mut [u8]) -> Option<usize> {
+    let (key, destination) = (key.as_ref(), buffer.as_mut_ptr());
+    // SAFETY: The host writes only within `buffer`.
+    let length =
+        unsafe { abi::get_into(key.as_ptr(), key.len(), offset, destination, buffer.len()) };
+    length.try_into().ok()
+}
+
+/// Stores bytes, text or a number. As after `SET`, the key does not expire.
+#[inline]
+pub fn put(key: impl AsRef<[u8]>, value: impl Encode) {
+    put_until(key, value, None);
+}
+
+/// Stores a value that expires at `deadline_ms`, in milliseconds since 1970.
+#[inline]
+pub fn put_until(key: impl AsRef<[u8]>, value: impl Encode, deadline_ms: Option<u64>) {
+    let mut scratch = Scratch::default();
+    let (key, value) = (key.as_ref(), value.encode(&mut scratch));
+    let deadline_ms = encode_deadline(deadline_ms);
+    abi::put(
+        key.as_ptr(),
+        key.len(),
+        value.as_ptr(),
+        value.len(),
+        deadline_ms,
+    );
+}
+
+/// Stores an argument or another key's value without its bytes entering the sandbox.
+#[inline]
+pub fn put_value(key: impl AsRef<[u8]>, value: &Value, deadline_ms: Option<u64>) {
+    let (key, deadline_ms) = (key.as_ref(), encode_deadline(deadline_ms));
+    abi::put_handle(key.as_ptr(), key.len(), value.handle, deadline_ms);
+}
+
+/// Zero means no deadline to the host, and one is just as long ago.
+#[inline]
+fn encode_deadline(deadline_ms: Option<u64>) -> u64 {
+    deadline_ms.map_or(0, |deadline_ms| deadline_ms.max(1))
+}
+
+/// Removes `key`, and returns whether it existed.
+#[inline]
+pub fn delete(key: impl AsRef<[u8]>) -> bool {
+    abi::delete(key.as_ref().as_ptr(), key.as_ref().len()) != 0
+}
+
+/// Runs any data command in this call's transaction, as in `db::command(&[&"EXPIRE", &key, &60])`.
+pub fn command(words: &[&dyn Encode]) -> Result<Response> {
+    let mut scratches: Vec<_> = words.iter().map(|_| Scratch::default()).collect();
+    let spans = words.iter().zip(&mut scratches);
+    let spans: Vec<_> = spans
+        .map(|(word, scratch)| Span::of(word.encode(scratch)))
+        .collect();
+    let reply = Value::unpack(abi::command(spans.as_ptr(), spans.len()));
+    match reply.and_then(|reply| Response::parse(&mut reply.to_vec().as_slice())) {
+        Some(Response::Error(text)) => Err(text.into()),
+        Some(response) => Ok(response),
+        None => Err("the command's reply is of a type that this SDK does not know".into()),
+    }
+}
+
+/// Milliseconds since 1970. The clock stands still during a call.
+#[inline]
+pub fn now_ms() -> u64 {
+    abi::now()
+}
+
+/// Random bits, from a seed that the host picks for each call. They are not fit for secrets.
+#[inline]
+pub fn random() -> u64 {
+    abi::random()
+}
