@@ -9,6 +9,7 @@ pub(crate) fn split(
     end: usize,
     spans: &mut Vec<Span>,
 ) -> Result<(), ProtocolError> {
+    let end = end - usize::from(bytes[start..end].ends_with(b"\r"));
     let line = &mut bytes[..end];
     let mut read = start;
     let first = spans.len();
@@ -52,8 +53,9 @@ fn word(line: &mut [u8], start: usize) -> Result<(usize, usize), ProtocolError> 
                 read += 1;
                 continue;
             }
-            (Some(b'"'), [b'\\', rest @ ..]) if !rest.is_empty() => escape(rest),
-            (Some(b'\''), [b'\\', b'\'', ..]) => (b'\'', 2),
+            // No backslash escapes the line's last byte, so a quote there always closes the word.
+            (Some(b'"'), [b'\\', rest @ ..]) if rest.len() > 1 => escape(rest),
+            (Some(b'\''), [b'\\', b'\'', _, ..]) => (b'\'', 2),
             (_, [byte, ..]) => (*byte, 1),
         };
         line[write] = byte;
