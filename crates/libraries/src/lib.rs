@@ -10,5 +10,8 @@ pub use toolchain::{TARGET, cargo_build};
 /// The `basics` library, which serves the demo, the tests and the benchmarks.
 pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"));
 
+/// The `ycsb` library: a read and an update, for the benchmarks.
+pub const YCSB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ycsb.wasm"));
+
 /// Every example library, by name.
-pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS)];
+pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS), ("ycsb", YCSB)];
