@@ -1,6 +1,6 @@
 //! The client. A reply always belongs to its request: a connection that falls out of step is closed.
 
-use std::fmt;
+use std::{fmt, os::fd::OwnedFd};
 
 use crate::{
     Error, Options, Pipeline, Protocol, Result, ServerError, ToWords, Value, Words,
@@ -62,6 +62,12 @@ impl Client {
         self.connection = None;
         *self = self.options.connect()?;
         Ok(())
+    }
+
+    /// Gives up the logged-in socket, for an event loop of your own. There is none to give under
+    /// TLS, or after a failure.
+    pub fn into_socket(self) -> Option<OwnedFd> {
+        self.connection?.into_socket()
     }
 
     /// Runs one command, such as `("SET", key, 7)` or `["GET", "a"]`. An error reply is [`Error::Server`].

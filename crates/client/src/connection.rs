@@ -1,7 +1,7 @@
 //! Requests out and replies in. Replies are read while requests are still being sent, so a server
 //! that throttles a client with unread replies cannot deadlock it.
 
-use std::{io, time::Duration};
+use std::{io, os::fd::OwnedFd, time::Duration};
 
 use hither_resp::Decoder;
 
@@ -25,6 +25,10 @@ impl Connection {
             input: Vec::new(),
             timeout: options.timeout,
         })
+    }
+
+    pub fn into_socket(self) -> Option<OwnedFd> {
+        self.transport.into_socket()
     }
 
     /// One reply for each request. After an error the connection is out of step and must be dropped.

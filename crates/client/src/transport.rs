@@ -6,6 +6,7 @@
 use std::{
     io::{self, ErrorKind, Read, Write},
     net::ToSocketAddrs,
+    os::fd::OwnedFd,
     time::Duration,
 };
 
@@ -45,6 +46,10 @@ impl Transport {
         };
         (socket.set_read_timeout(options.timeout)).map_err(unreachable)?;
         Ok(Self { socket, tls })
+    }
+
+    pub fn into_socket(self) -> Option<OwnedFd> {
+        self.tls.is_none().then(|| self.socket.into())
     }
 
     /// Sends all of `output`, or fails with `WouldBlock` having moved it past what was taken.

@@ -3,24 +3,29 @@
 //! A server listens on a free loopback port, stops when its [`Server`] is dropped, and is killed by
 //! the kernel if this process dies first.
 
+mod installed;
 mod launch;
 mod process;
 mod server;
 mod usage;
-mod valkey;
 
+pub use installed::{python_program, valkey_program};
 pub use launch::Launch;
 pub use server::Server;
-pub use valkey::valkey_program;
 
 /// Why a server did not start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// A program of Valkey's is missing.
-    #[error("{0} is not installed; run scripts/setup valkey")]
-    NoValkey(String),
+    /// A program is missing.
+    #[error("{name} is not installed; run scripts/setup {part}")]
+    NotInstalled {
+        /// The program.
+        name: String,
+        /// What `scripts/setup` calls its package.
+        part: &'static str,
+    },
     /// The system refused.
-    #[error("cannot start a server: {0}")]
+    #[error("cannot start a server")]
     System(#[from] std::io::Error),
     /// The server ended, or hung, before it listened.
     #[error("the server did not become ready ({status}); it said:\n{log}")]

@@ -1,0 +1,50 @@
+//! The experiments. To add one, write its module, list it here and give it a section in
+//! `docs/performance.md`.
+
+mod commands;
+mod density;
+mod functions;
+mod khop;
+mod memory;
+mod neighbour;
+mod scale;
+mod skew;
+mod weights;
+mod ycsb;
+
+use anyhow::{Result, anyhow};
+
+use crate::{Settings, Table, rig::Rig};
+
+/// One table's worth of measurements.
+pub struct Experiment {
+    /// What `ONLY=` calls it.
+    pub name: &'static str,
+    measure: fn(&Rig) -> Result<Table>,
+}
+
+/// All of them, in the order in which they run.
+pub const EXPERIMENTS: &[Experiment] = &[
+    Experiment::new("commands", commands::measure),
+    Experiment::new("functions", functions::measure),
+    Experiment::new("khop", khop::measure),
+    Experiment::new("memory", memory::measure),
+    Experiment::new("scale", scale::measure),
+    Experiment::new("ycsb", ycsb::measure),
+    Experiment::new("density", density::measure),
+    Experiment::new("neighbour", neighbour::measure),
+    Experiment::new("weights", weights::measure),
+    Experiment::new("skew", skew::measure),
+];
+
+impl Experiment {
+    const fn new(name: &'static str, measure: fn(&Rig) -> Result<Table>) -> Self {
+        Self { name, measure }
+    }
+
+    /// Runs it, on a thread of its own so that the caller's is not left pinned.
+    pub fn run(&self, settings: &Settings) -> Result<Table> {
+        let run = || (self.measure)(&Rig::new(settings, self.name)?);
+        std::thread::scope(|scope| scope.spawn(run).join()).map_err(|_| anyhow!("it panicked"))?
+    }
+}

@@ -1,0 +1,94 @@
+//! Servers on one core and load on another, set up alike for every experiment.
+
+use anyhow::Result;
+use hither_launch::{Launch, Server};
+use hither_load::Plan;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::Settings;
+
+/// Turns off the bookkeeping that Valkey does for each command, and lets it prefetch a whole pipeline.
+const VALKEY_FLAGS: &str = "--latency-tracking no --commandlog-execution-slower-than -1 \
+    --commandlog-request-larger-than -1 --commandlog-reply-larger-than -1 --prefetch-batch-max-size 32";
+
+/// The surroundings of one experiment. The thread that makes it becomes the load's, on the load's core.
+pub struct Rig<'a> {
+    pub settings: &'a Settings,
+    name: &'static str,
+    /// The server's core, then the load's if there is a second.
+    pub cores: Vec<usize>,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(settings: &'a Settings, name: &'static str) -> Result<Self> {
+        let allowed = sched_getaffinity(None)?;
+        let allowed: Vec<_> = (0..CpuSet::MAX_CPU)
+            .filter(|&core| allowed.is_set(core))
+            .collect();
+        // Two threads of one physical core are numbered next to each other or half the count apart, so
+        // the first and the last are not such a pair unless there is no other core.
+        let mut cores = vec![allowed[0], allowed[allowed.len() - 1]];
+        cores.dedup();
+        pin(&cores[cores.len() - 1..])?;
+        Ok(Self {
+            settings,
+            name,
+            cores,
+        })
+    }
+
+    /// Says what is under way.
+    pub fn progress(&self, what: &str) {
+        eprintln!("  {}: {what}", self.name);
+    }
+
+    /// Hither, ready for tenants but not yet given cores or workers.
+    pub fn launch_hither(&self) -> Launch {
+        Launch::hither(&self.settings.hither).password(format!("{:032x}", fastrand::u128(..)))
+    }
+
+    /// Hither with one worker, on the server's core.
+    pub fn hither(&self) -> Result<Server> {
+        Ok((self
+            .launch_hither()
+            .args(["--workers", "1"])
+            .cores(&self.cores[..1]))
+        .start()?)
+    }
+
+    /// Valkey at its smallest, on the server's core.
+    pub fn lean_valkey(&self) -> Launch {
+        Launch::valkey()
+            .args(VALKEY_FLAGS.split_whitespace())
+            .cores(&self.cores[..1])
+    }
+
+    /// Valkey at its fastest, which is with huge pages such as Hither has. It turns them off by default.
+    pub fn valkey(&self) -> Result<Server> {
+        let launch = self.lean_valkey().args(["--disable-thp", "no"]);
+        Ok(launch.env("JE_MALLOC_CONF", "thp:always").start()?)
+    }
+
+    /// Hither, then Valkey.
+    pub fn both(&self) -> Result<[Server; 2]> {
+        Ok([self.hither()?, self.valkey()?])
+    }
+
+    /// A closed loop of 50 connections. The load never sleeps if it has a core of its own, so the
+    /// server does not pay for waking it.
+    pub fn plan(&self, pipeline: usize) -> Plan {
+        Plan {
+            connections: 50,
+            pipeline,
+            spin: self.cores.len() > 1,
+            ..Plan::default()
+        }
+    }
+}
+
+/// Keeps this thread, and those that it starts, on these cores.
+pub fn pin(cores: &[usize]) -> Result<()> {
+    let mut set = CpuSet::new();
+    cores.iter().for_each(|&core| set.set(core));
+    Ok(sched_setaffinity(None, &set)?)
+}

@@ -1,0 +1,52 @@
+//! What is asked of the server. Each workload knows the right reply to each of its requests.
+
+mod aggregate;
+mod call;
+mod fill;
+mod khop;
+mod library;
+mod records;
+mod template;
+
+use fastrand::Rng;
+use hither_client::{Client, Pipeline, ToWords};
+
+pub use aggregate::Aggregate;
+pub use call::Call;
+pub use fill::Fill;
+pub use khop::Khop;
+pub use library::Library;
+pub use records::{Access, Dataset, Records};
+
+use crate::{Error, Reply};
+
+/// A source of requests.
+pub trait Workload: Sync {
+    /// Stores the data and loads the functions that the requests need.
+    fn prepare(&self, client: &mut Client) -> Result<(), Error>;
+
+    /// Appends one request, and returns a ticket by which [`Self::accepts`] knows it.
+    fn request(&self, random: &mut Rng, output: &mut Vec<u8>) -> u64;
+
+    /// Whether `reply` is right for the request with this ticket.
+    fn accepts(&self, ticket: u64, reply: &Reply) -> bool;
+}
+
+/// Stores keys and values, in pipelines of about a megabyte.
+fn store(
+    client: &mut Client,
+    pairs: impl Iterator<Item = (impl ToWords, Vec<u8>)>,
+) -> Result<(), Error> {
+    let mut pairs = pairs.peekable();
+    while pairs.peek().is_some() {
+        let (mut batch, mut bytes) = (Pipeline::new(), 0);
+        while let Some((key, value)) = pairs.next_if(|_| bytes < 1 << 20) {
+            bytes += value.len() + 64;
+            batch.add(("SET", key, value));
+        }
+        for reply in client.pipeline(&batch)? {
+            reply.map_err(hither_client::Error::from)?;
+        }
+    }
+    Ok(())
+}
