@@ -1,3 +1,27 @@
-//! The command line, the client and the load generator.
+//! The command line, the client, the load generator and the benchmarks.
 
+mod bench;
 mod client;
+mod load;
+
+use std::process::Command;
+
+/// The standard output of a command that must succeed.
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The standard error of a command that must fail in good order, and print no result.
+#[track_caller]
+fn fail(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(
+        matches!(output.status.code(), Some(1 | 2)),
+        "{command:?}: {output:?}"
+    );
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "");
+    String::from_utf8(output.stderr).unwrap()
+}

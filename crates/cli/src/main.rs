@@ -2,6 +2,11 @@
 //!
 //! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage.
 
+mod bench;
+mod demo;
+mod target;
+mod tenant;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -15,14 +20,25 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Starts a private server and shows a graph query done from the client and as a function
+    Demo(demo::Args),
+    /// Manages tenants and their logins
+    Tenant(tenant::Args),
+    /// Measures the throughput and latency of any Redis-protocol server
+    Bench(bench::Args),
+}
 
 fn run(command: Command) -> anyhow::Result<()> {
-    match command {}
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Tenant(args) => tenant::run(args),
+        Command::Bench(args) => bench::run(args),
+    }
 }
 
 fn main() -> ExitCode {
-    match Cli::try_parse().map_or_else(|usage| usage.exit(), |cli| run(cli.command)) {
+    match run(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

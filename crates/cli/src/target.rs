@@ -1,0 +1,38 @@
+//! The server that a subcommand talks to.
+
+use anyhow::{Result, anyhow};
+use hither_client::{Client, Error, Options};
+
+/// The flag that names a server.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The server: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], rediss://... or unix:///PATH.
+    /// Without a password in the URL, that in HITHER_PASSWORD is used
+    #[arg(long, global = true, default_value = "redis://127.0.0.1:6379")]
+    url: String,
+}
+
+impl Target {
+    pub fn options(&self) -> Result<Options> {
+        let options = Options::from_url(&self.url)?;
+        Ok(match std::env::var("HITHER_PASSWORD") {
+            Ok(password) if !password.is_empty() && !options.has_password() => {
+                options.password(password)
+            }
+            _ => options,
+        })
+    }
+
+    pub fn connect(&self) -> Result<Client> {
+        let options = self.options()?;
+        options.connect().map_err(|error| match error {
+            Error::Login(_) if !options.has_password() => {
+                anyhow!("the server wants a password; set HITHER_PASSWORD, or put it in --url")
+            }
+            Error::Connect { address, cause } => {
+                anyhow!("cannot connect to {address}: {cause}; start `hither serve`, or name the server with --url")
+            }
+            other => other.into(),
+        })
+    }
+}

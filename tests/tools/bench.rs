@@ -1,0 +1,93 @@
+//! `hither bench`.
+
+use std::process::Command;
+
+use super::{fail, succeed};
+use crate::support::{Server, cli};
+
+const WORKLOADS: [&str; 10] = [
+    "get",
+    "set",
+    "ycsb-a",
+    "ycsb-b",
+    "ycsb-c",
+    "ycsb-a --functions",
+    "noop",
+    "get1",
+    "aggregate",
+    "khop",
+];
+
+fn bench(server: &Server, flags: &str) -> Command {
+    let mut command = cli();
+    command.args([
+        "bench",
+        "--url",
+        &server.url(),
+        "--seconds",
+        "0.05",
+        "--connections",
+        "4",
+    ]);
+    command.args(flags.split(' '));
+    command
+}
+
+fn runs_every_workload(server: Server) {
+    for workload in WORKLOADS {
+        let flags = format!("--json --keys 400 --pipeline 4 --workload {workload}");
+        let result: serde_json::Value = succeed(&mut bench(&server, &flags)).parse().unwrap();
+        let figure = |name: &str| result[name].as_f64().unwrap();
+        assert!(figure("operations") >= 16.0, "{result}");
+        let operations = figure("ops_per_second") * figure("seconds");
+        assert_eq!(operations.round(), figure("operations"));
+        assert!(
+            0.0 < figure("p50_us") && figure("p50_us") <= figure("p99_us"),
+            "{result}"
+        );
+    }
+}
+
+#[test]
+fn every_workload_runs_on_valkey() {
+    runs_every_workload(Server::valkey(&[]));
+}
+
+#[test]
+fn a_server_that_loses_the_data_gives_no_result() {
+    let server = Server::valkey(&["--maxmemory", "3mb", "--maxmemory-policy", "allkeys-random"]);
+    let error = fail(&mut bench(
+        &server,
+        "--workload get --keys 2000 --value-bytes 10000 --pipeline 8",
+    ));
+    assert!(
+        error.contains("the run does not count") || error.contains("OOM"),
+        "{error}"
+    );
+}
+
+#[test]
+fn bad_flags_and_logins_are_named() {
+    let server = Server::valkey(&["--requirepass", "secret"]);
+    for (flags, expected) in [
+        ("--keys 1", "set HITHER_PASSWORD"),
+        ("--pipeline 0", "at least 1"),
+        ("--rate -5", "the rate must be"),
+        ("--key-skew 1", "below 1"),
+        ("--key-bytes 3", "from 16 to"),
+        ("--workload aggregate --keys 3", "too few keys"),
+        ("--workload ycsb-z", "possible values"),
+        (
+            "--workload khop --graph absent.txt",
+            "absent.txt: No such file",
+        ),
+    ] {
+        let error = fail(&mut bench(&server, flags));
+        assert!(error.contains(expected), "{flags}: {error}");
+    }
+    let error = fail(bench(&server, "--tenants 2").env("HITHER_PASSWORD", "secret"));
+    assert!(
+        error.contains("cannot create tenants: ERR unknown command"),
+        "{error}"
+    );
+}
