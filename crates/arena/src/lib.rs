@@ -1,1 +1,39 @@
-//! Internal.
+//! Internal to Hither, with no stable API: one tenant's memory.
+//!
+//! An [`Arena`] is a `memfd` that holds offsets and never a pointer. It has one writer at a time,
+//! who changes metadata only through an undo-logged [`Step`], and any number of readers, who take
+//! no lock. It knows nothing of keys.
+//!
+//! Another process may write anything into the file, so no content is trusted. An offset out of
+//! range reads as a harmless word and marks the arena corrupt, and every loop has a bound.
+
+#![deny(unsafe_code)]
+
+mod account;
+mod arena;
+mod audit;
+mod classes;
+mod extents;
+mod layout;
+#[allow(unsafe_code)]
+mod mapping;
+mod offset;
+mod page_list;
+mod pages;
+mod residency;
+mod slabs;
+mod step;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+pub use account::{Account, Charge, OutOfMemory, Pool, Urgency};
+pub use arena::{Arena, Usage};
+pub use audit::Audit;
+pub use classes::{LARGEST_BLOCK_BYTES, rounded_bytes};
+pub use extents::Extent;
+pub use layout::{PAGE_BYTES, ROOT, ROOT_WORDS};
+pub use offset::Offset;
+pub use residency::{HugePages, Surplus};
+pub use step::{Fresh, Step};
+pub use timeline::{Moment, ReaderSlot, Timeline, Version, Words, WriterLock};

@@ -38,3 +38,9 @@ pub const KEY_BYTES: usize = 64 * KIB - 1;
 pub const KEYSPACES: usize = 16;
 /// Snapshots that one tenant has open at a time. A further reader waits for one to close.
 pub const OPEN_SNAPSHOTS: usize = 1024;
+/// The age at which a snapshot that holds back other writes starts again, in milliseconds.
+pub const SNAPSHOT_AGE_MS: u64 = 10_000;
+/// Newer versions of one key that a read passes before its snapshot counts as too old.
+pub const VERSIONS_PASSED: usize = 1024;
+/// Reads that a transaction checks one by one. With more, any concurrent write is a conflict.
+pub const TRACKED_READS: usize = 16 * 1024;

@@ -1,1 +1,40 @@
-//! Internal.
+//! Internal to Hither, with no stable API: one tenant's keys, versions and transactions.
+//!
+//! A [`Store`] keeps immutable records in an arena, under a hash index. A [`Transaction`] reads one
+//! snapshot without a lock, buffers its writes, and commits them under the writer lock if nothing
+//! that it read has changed. The store knows no protocol.
+//!
+//! Nothing here blocks. Whatever may take long or must wait is `async`; see [`take_stalled`] for
+//! what an executor needs to know.
+
+#![forbid(unsafe_code)]
+
+mod audit;
+mod clock;
+mod entry;
+mod error;
+mod feed;
+mod index;
+mod keyspace;
+mod pace;
+mod pin;
+mod record;
+mod root;
+mod store;
+#[cfg(test)]
+mod tests;
+mod transaction;
+mod upkeep;
+mod watch;
+mod writer;
+
+pub use clock::Clock;
+pub use entry::{Entry, Kind, Piece};
+pub use error::Error;
+pub use hither_arena::{Account, Charge, HugePages, OutOfMemory, Pool, Surplus, Urgency, Usage};
+pub use pace::{block_on, dispose, set_disposer, take_stalled, yield_now};
+pub use pin::Pin;
+pub use store::{Eviction, KeyCounts, Observer, Store};
+pub use transaction::{Activity, Mode, Savepoint, Transaction};
+pub use upkeep::Tidied;
+pub use watch::Watch;

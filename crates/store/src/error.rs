@@ -1,0 +1,30 @@
+//! Why a transaction cannot go on.
+
+use hither_arena::OutOfMemory;
+
+/// Why a transaction cannot go on. It leaves no writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The tenant's quota or the server's memory is used up.
+    #[error("out of memory")]
+    OutOfMemory,
+    /// What the transaction read is out of date, so it must run again.
+    #[error("the transaction conflicted with another")]
+    Conflict,
+    /// A key is too long to store.
+    #[error("key is longer than {} bytes", hither_limits::KEY_BYTES)]
+    KeyTooLong,
+    /// A read-only transaction tried to write.
+    #[error("a read-only transaction cannot write")]
+    ReadOnly,
+    /// The arena holds something impossible.
+    #[error("this tenant's memory is corrupt")]
+    Corrupt,
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(OutOfMemory: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}

@@ -1,0 +1,234 @@
+//! One version of one key. A record never changes once it is linked, apart from its stamp of use.
+//!
+//! | Word | Contents |
+//! |---|---|
+//! | 0 | The version that wrote it |
+//! | 1 | The record it replaced (40 bits), and when it was last used (24 bits) |
+//! | 2 | The key's length (16 bits), the value's length (40 bits), flags (8 bits) |
+//! | if it expires | Its deadline |
+//! | if its value is large | The value's extent |
+//!
+//! The key follows, and then the value if it is small.
+
+use hither_arena::{
+    Arena, Extent, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Step, Urgency, Version,
+};
+
+use crate::entry::{Entry, NEVER, Place};
+
+const HEADER_BYTES: usize = 24;
+const TOMBSTONE: u64 = 1 << 56;
+const EXPIRES: u64 = 1 << 57;
+const EXTERNAL: u64 = 1 << 58;
+pub(crate) const STAMP_MASK: u64 = (1 << (64 - Offset::PACKED_BITS)) - 1;
+
+/// What a new record says about its key.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Content<'a> {
+    Tombstone,
+    Bytes {
+        bytes: &'a [u8],
+        deadline_ms: u64,
+    },
+    Extent {
+        extent: Extent,
+        length: usize,
+        deadline_ms: u64,
+    },
+}
+
+/// A record's place, with its third word read once so that all its bounds agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Record {
+    pub offset: Offset,
+    shape: u64,
+}
+
+impl Record {
+    #[inline(always)]
+    pub fn at(arena: &Arena, offset: Offset) -> Self {
+        let shape = arena.load(offset.word(2));
+        Self { offset, shape }
+    }
+
+    /// Allocates and fills a record that nothing points to yet.
+    #[inline(always)]
+    pub fn create(
+        step: &mut Step<'_>,
+        [version, link]: [u64; 2],
+        key: &[u8],
+        content: Content<'_>,
+        urgency: Urgency,
+    ) -> Result<Self, OutOfMemory> {
+        let (inline, extent, length, deadline_ms) = match content {
+            Content::Tombstone => (&[][..], None, 0, NEVER),
+            Content::Bytes { bytes, deadline_ms } if fits_inline(key, bytes) => {
+                (bytes, None, bytes.len(), deadline_ms)
+            }
+            Content::Bytes { bytes, deadline_ms } => (
+                &[][..],
+                Some(step.copy_to_extent(bytes, urgency)?),
+                bytes.len(),
+                deadline_ms,
+            ),
+            Content::Extent {
+                extent,
+                length,
+                deadline_ms,
+            } => (&[][..], Some(extent), length, deadline_ms),
+        };
+        let flag = |flag, set| if set { flag } else { 0 };
+        let shape = key.len() as u64
+            | (length as u64) << 16
+            | flag(TOMBSTONE, matches!(content, Content::Tombstone))
+            | flag(EXPIRES, deadline_ms != NEVER)
+            | flag(EXTERNAL, extent.is_some());
+        let mut record = Self {
+            offset: Offset::NULL,
+            shape,
+        };
+        let fresh = step.allocate(record.block_bytes(), urgency)?;
+        record.offset = fresh.offset();
+        step.fill_word(fresh, 0, version);
+        step.fill_word(fresh, 1, link);
+        step.fill_word(fresh, 2, shape);
+        if record.expires() {
+            step.fill_word(fresh, 3, deadline_ms);
+        }
+        if let Some(extent) = extent {
+            step.fill_word(fresh, record.extent_word(), extent.0.0);
+            step.share_extent(extent);
+        }
+        step.fill_bytes(fresh, record.key_start(), key);
+        step.fill_bytes(fresh, record.key_start() + key.len(), inline);
+        Ok(record)
+    }
+
+    /// The second word of a record.
+    #[inline]
+    pub fn link(previous: Offset, stamp: u64) -> u64 {
+        stamp << Offset::PACKED_BITS | previous.pack()
+    }
+
+    /// Frees a record that no reader can reach.
+    #[inline]
+    pub fn free(self, step: &mut Step<'_>) {
+        if let Some(extent) = self.extent(step.arena()) {
+            step.release_extent(extent);
+        }
+        step.free(self.offset, self.block_bytes());
+    }
+
+    #[inline(always)]
+    pub fn version(self, arena: &Arena) -> Version {
+        Version(arena.load(self.offset))
+    }
+
+    /// The record that this one replaced. It exists only while a snapshot may be older than this one.
+    #[inline]
+    pub fn previous(self, arena: &Arena) -> Option<Self> {
+        let offset = Offset::unpack(arena.load(self.offset.word(1)));
+        (!offset.is_null()).then(|| Self::at(arena, offset))
+    }
+
+    pub fn stamp(self, arena: &Arena) -> u64 {
+        arena.load(self.offset.word(1)) >> Offset::PACKED_BITS
+    }
+
+    /// Notes a use. Readers may race here, since they all write the same link back.
+    #[inline]
+    pub fn touch(self, arena: &Arena, stamp: u64) {
+        let link = arena.load(self.offset.word(1));
+        if link >> Offset::PACKED_BITS != stamp {
+            arena.hint(self.offset.word(1), Self::link(Offset::unpack(link), stamp));
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_tombstone(self) -> bool {
+        self.shape & TOMBSTONE != 0
+    }
+
+    #[inline(always)]
+    pub fn expires(self) -> bool {
+        self.shape & EXPIRES != 0
+    }
+
+    #[inline(always)]
+    pub fn deadline_ms(self, arena: &Arena) -> u64 {
+        if self.expires() {
+            arena.load(self.offset.word(3))
+        } else {
+            NEVER
+        }
+    }
+
+    #[inline(always)]
+    pub fn key(self, arena: &Arena) -> &[u8] {
+        arena.bytes(self.offset + self.key_start(), self.key_length())
+    }
+
+    #[inline(always)]
+    pub fn extent(self, arena: &Arena) -> Option<Extent> {
+        let load = || Extent(Offset(arena.load(self.offset.word(self.extent_word()))));
+        (self.shape & EXTERNAL != 0).then(load)
+    }
+
+    /// The value, unless the key is deleted or has expired at `time_ms`.
+    #[inline(always)]
+    pub fn entry(self, arena: &Arena, time_ms: u64) -> Option<Entry> {
+        let deadline_ms = self.deadline_ms(arena);
+        if self.is_tombstone() || deadline_ms < time_ms {
+            return None;
+        }
+        let inline = Place::Inline(self.offset + self.key_start() + self.key_length());
+        Some(Entry {
+            place: self.extent(arena).map_or(inline, Place::Extent),
+            length: self.value_length(),
+            deadline_ms,
+        })
+    }
+
+    /// The size that the record was allocated with.
+    #[inline(always)]
+    pub fn block_bytes(self) -> usize {
+        let inline = if self.shape & EXTERNAL == 0 {
+            self.value_length()
+        } else {
+            0
+        };
+        self.key_start() + self.key_length() + inline
+    }
+
+    /// About what freeing the record gives back.
+    #[inline(always)]
+    pub fn total_bytes(self) -> usize {
+        self.key_start() + self.key_length() + self.value_length()
+    }
+
+    #[inline(always)]
+    fn extent_word(self) -> u64 {
+        3 + u64::from(self.expires())
+    }
+
+    #[inline(always)]
+    fn key_start(self) -> usize {
+        HEADER_BYTES + 8 * (usize::from(self.expires()) + usize::from(self.shape & EXTERNAL != 0))
+    }
+
+    #[inline(always)]
+    fn key_length(self) -> usize {
+        (self.shape as u16).into()
+    }
+
+    #[inline(always)]
+    fn value_length(self) -> usize {
+        (self.shape << 8 >> 24) as usize
+    }
+}
+
+/// A short value stays with even a very long key, where an extent would waste whole pages.
+#[inline(always)]
+fn fits_inline(key: &[u8], value: &[u8]) -> bool {
+    value.len() <= 1024 || HEADER_BYTES + 8 + key.len() + value.len() <= LARGEST_BLOCK_BYTES
+}

@@ -1,0 +1,48 @@
+//! The words of an arena's header from which the store finds everything else.
+
+use hither_arena::{Arena, Offset, ROOT, ROOT_WORDS};
+use hither_limits::KEYSPACES;
+
+use crate::record::STAMP_MASK;
+
+/// The current keyspace of each number, or null before its first write.
+pub(crate) const fn keyspace(number: usize) -> Offset {
+    ROOT.word((number % KEYSPACES) as u64)
+}
+
+// Every reader loads these, and they seldom change.
+pub(crate) const SEED: Offset = ROOT.word(KEYSPACES as u64);
+/// No key has a deadline before this.
+pub(crate) const EARLIEST_MS: Offset = SEED.word(1);
+pub(crate) const EVICTION: Offset = SEED.word(2);
+
+// These change with every commit.
+/// The oldest item of the feed.
+pub(crate) const FEED_HEAD: Offset = SEED.word(8);
+/// Where the next item of the feed goes.
+pub(crate) const FEED_TAIL: Offset = FEED_HEAD.word(1);
+/// Roughly the bytes that were replaced since the last attempt to reclaim.
+pub(crate) const BACKLOG: Offset = FEED_HEAD.word(2);
+/// Counts the records written, which is the clock by which keys grow old for eviction.
+pub(crate) const WRITTEN: Offset = FEED_HEAD.word(3);
+/// What [`EARLIEST_MS`] becomes when the current expiry sweep ends.
+pub(crate) const NEXT_EARLIEST_MS: Offset = FEED_HEAD.word(4);
+pub(crate) const SWEEP_PLACE: Offset = FEED_HEAD.word(5);
+/// The first of the flushed keyspaces that no reader can reach and that wait to be freed.
+pub(crate) const DOOMED: Offset = FEED_HEAD.word(6);
+
+const _: () = assert!(DOOMED.0 < ROOT.word(ROOT_WORDS).0);
+
+/// The stamp of a record that is used when [`WRITTEN`] has this value.
+#[inline(always)]
+pub(crate) fn stamp(written: u64) -> u64 {
+    (written / 16) & STAMP_MASK
+}
+
+/// Lowers a bound on deadlines. A bound that is too low only costs a look, so it needs no log.
+#[inline]
+pub(crate) fn lower(arena: &Arena, bound: Offset, deadline_ms: u64) {
+    if deadline_ms < arena.load(bound) {
+        arena.hint(bound, deadline_ms);
+    }
+}

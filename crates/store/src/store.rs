@@ -1,0 +1,269 @@
+//! One tenant's data, and what this process keeps beside it.
+
+use std::{
+    io,
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{
+            AtomicBool, AtomicU64,
+            Ordering::{Relaxed, SeqCst},
+        },
+    },
+};
+
+use hither_arena::{Account, Arena, HugePages, Surplus, Usage};
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+
+use crate::{
+    Clock, Transaction, block_on,
+    entry::NEVER,
+    feed,
+    index::Hash,
+    keyspace::Keyspace,
+    root::{EARLIEST_MS, EVICTION, SEED},
+    upkeep::Chores,
+    watch::Absences,
+};
+
+/// What a tenant at its quota gives up to make room.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Eviction {
+    /// Nothing: writes fail.
+    #[default]
+    Never,
+    /// The keys that were used longest ago.
+    AllKeys,
+    /// The same, among keys that have a deadline.
+    Volatile,
+}
+
+/// The size of one keyspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct KeyCounts {
+    /// All keys.
+    pub keys: u64,
+    /// Those with a deadline.
+    pub expiring: u64,
+}
+
+/// Whoever does a store's upkeep. Both calls come from committers, and must be quick.
+pub trait Observer: Send + Sync {
+    /// There may be work for [`Transaction::tidy`]. It is not called again until that has started.
+    fn changed(&self);
+    /// There may be work for [`Store::make_huge`].
+    fn grew(&self);
+}
+
+/// What stays the same when the data moves to another arena.
+struct Lineage {
+    account: Arc<Account>,
+    absences: Arc<Absences>,
+    observer: OnceLock<Box<dyn Observer>>,
+    untidy: AtomicBool,
+    expired_keys: AtomicU64,
+    evicted_keys: AtomicU64,
+}
+
+/// One tenant's data. All access goes through a [`Transaction`].
+pub struct Store {
+    pub(crate) arena: Arena,
+    pub(crate) clock: Clock,
+    /// Used only under the writer lock, so never contended.
+    pub(crate) chores: Mutex<Chores>,
+    secrets: RapidSecrets,
+    lineage: Arc<Lineage>,
+    successor: OnceLock<Arc<Store>>,
+    growth_mark: AtomicU64,
+    huge_pages: Mutex<HugePages>,
+}
+
+impl Store {
+    /// An empty store. The capacity costs only address space; `account` pays for what is used.
+    pub fn create(capacity_bytes: usize, account: Arc<Account>) -> io::Result<Arc<Self>> {
+        let mut seed = [0; 8];
+        rustix::rand::getrandom(&mut seed, rustix::rand::GetRandomFlags::empty())?;
+        Self::create_with(
+            capacity_bytes,
+            account,
+            Clock::System,
+            u64::from_le_bytes(seed),
+        )
+    }
+
+    /// An empty store whose behaviour follows from `clock` and `seed`, so that a test can repeat it.
+    pub fn create_with(
+        capacity_bytes: usize,
+        account: Arc<Account>,
+        clock: Clock,
+        seed: u64,
+    ) -> io::Result<Arc<Self>> {
+        let arena = Arena::create(capacity_bytes, account.clone())?;
+        let mut lock = arena
+            .timeline()
+            .try_lock()
+            .ok_or(io::ErrorKind::ResourceBusy)?;
+        let mut step = arena.step(&mut lock);
+        step.set(SEED, seed);
+        step.set(EARLIEST_MS, NEVER);
+        feed::create(&mut step).map_err(io::Error::other)?;
+        step.finish();
+        arena.timeline().unlock(lock);
+        let lineage = Lineage {
+            account,
+            absences: Arc::default(),
+            observer: OnceLock::new(),
+            untidy: AtomicBool::new(false),
+            expired_keys: AtomicU64::new(0),
+            evicted_keys: AtomicU64::new(0),
+        };
+        Ok(Self::assemble(arena, clock, Arc::new(lineage)))
+    }
+
+    fn assemble(arena: Arena, clock: Clock, lineage: Arc<Lineage>) -> Arc<Self> {
+        Arc::new(Self {
+            secrets: RapidSecrets::seed(arena.load(SEED)),
+            arena,
+            clock,
+            chores: Mutex::default(),
+            lineage,
+            successor: OnceLock::new(),
+            growth_mark: AtomicU64::new(0),
+            huge_pages: Mutex::default(),
+        })
+    }
+
+    /// Moves the data to a larger arena, to which transactions follow by themselves. Reads go on
+    /// meanwhile and writes wait. It blocks for as long as copying everything takes, and needs room
+    /// in the pool for the copy.
+    pub fn move_to_larger(self: &Arc<Self>, capacity_bytes: usize) -> io::Result<Arc<Self>> {
+        let account = self.account();
+        let larger = Arena::create(capacity_bytes.max(self.capacity_bytes()), account.clone())?;
+        let mut transaction = Transaction::new(self.clone());
+        let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
+        // Until its last reader leaves, the old arena is the server's cost and not the tenant's.
+        let leftover = Account::new(account.pool().clone(), usize::MAX);
+        self.arena.charge_to(leftover).map_err(io::Error::other)?;
+        self.arena.copy_into(&hold.lock, &larger);
+        let successor = Self::assemble(larger, self.clock.clone(), self.lineage.clone());
+        let successor = self.successor.get_or_init(|| successor).clone();
+        successor.announce_change();
+        Ok(successor)
+    }
+
+    /// The store that holds this one's data now.
+    pub fn latest(self: &Arc<Self>) -> Arc<Self> {
+        self.successor().map_or_else(|| self.clone(), Self::latest)
+    }
+
+    /// The account that pays for this store.
+    #[inline]
+    pub fn account(&self) -> &Arc<Account> {
+        &self.lineage.account
+    }
+
+    /// The most that the arena can hold, whatever the quota.
+    pub fn capacity_bytes(&self) -> usize {
+        self.arena.capacity_bytes()
+    }
+
+    /// What the arena's memory is doing.
+    pub fn usage(&self) -> Usage {
+        self.arena.usage()
+    }
+
+    /// What is given up at the quota.
+    #[inline]
+    pub fn eviction(&self) -> Eviction {
+        match self.arena.load(EVICTION) {
+            1 => Eviction::AllKeys,
+            2 => Eviction::Volatile,
+            _ => Eviction::Never,
+        }
+    }
+
+    /// Chooses what is given up at the quota, and has the quota looked at again.
+    pub fn set_eviction(&self, eviction: Eviction) {
+        self.arena.hint(EVICTION, eviction as u64);
+        self.announce_change();
+    }
+
+    /// How many keys the expiry sweep has removed, and how many were evicted.
+    pub fn removed_keys(&self) -> (u64, u64) {
+        (
+            self.lineage.expired_keys.load(Relaxed),
+            self.lineage.evicted_keys.load(Relaxed),
+        )
+    }
+
+    /// Names who does the upkeep. Only the first call counts.
+    pub fn observe(&self, observer: impl Observer + 'static) {
+        let _ = self.lineage.observer.set(Box::new(observer));
+    }
+
+    /// Gives free memory back to the kernel. It blocks, for milliseconds.
+    pub fn give_back(&self, surplus: Surplus) {
+        if let Ok(mut huge_pages) = self.huge_pages.lock() {
+            self.arena.give_back(surplus, &mut huge_pages);
+        }
+    }
+
+    /// Whether the store is large enough for huge pages.
+    pub fn wants_huge_pages(&self) -> bool {
+        self.arena.wants_huge_pages()
+    }
+
+    /// Gives some of the arena huge pages, and returns whether there is more to do. It blocks, for
+    /// milliseconds.
+    pub fn make_huge(&self) -> bool {
+        self.huge_pages
+            .lock()
+            .is_ok_and(|mut huge_pages| self.arena.make_huge(&mut huge_pages, 4))
+    }
+
+    #[inline(always)]
+    pub(crate) fn hash(&self, key: &[u8]) -> Hash {
+        Hash(rapidhash_v3_nano_inline::<true, false>(key, &self.secrets))
+    }
+
+    /// The counts of a keyspace that the caller's snapshot or lock keeps alive.
+    pub(crate) fn counts(&self, keyspace: Option<Keyspace>) -> KeyCounts {
+        keyspace.map_or_else(KeyCounts::default, |keyspace| KeyCounts {
+            keys: self.arena.load(keyspace.keys_word()),
+            expiring: self.arena.load(keyspace.expiring_word()),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn successor(&self) -> Option<&Arc<Self>> {
+        self.successor.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn absences(&self) -> &Arc<Absences> {
+        &self.lineage.absences
+    }
+
+    pub(crate) fn count_removed(&self, expired: u64, evicted: u64) {
+        self.lineage.expired_keys.fetch_add(expired, Relaxed);
+        self.lineage.evicted_keys.fetch_add(evicted, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn announce_change(&self) {
+        let Some(observer) = self.lineage.observer.get() else {
+            return;
+        };
+        if !self.lineage.untidy.load(SeqCst) && !self.lineage.untidy.swap(true, SeqCst) {
+            observer.changed();
+        }
+        let mark = self.arena.growth_mark();
+        if self.growth_mark.load(Relaxed) != mark {
+            self.growth_mark.store(mark, Relaxed);
+            observer.grew();
+        }
+    }
+
+    pub(crate) fn begin_tidying(&self) {
+        self.lineage.untidy.store(false, SeqCst);
+    }
+}

@@ -1,0 +1,234 @@
+//! Committing, and what to do when that fails.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use hither_arena::{Moment, Urgency};
+
+use super::{Transaction, write_set::Effect};
+use crate::{Error, entry::Place, record::Content, writer::Writer};
+
+/// A quick transaction closes the gate after this many conflicts, and a slow one after its first.
+const CONFLICTS_BEFORE_GATE: u32 = 3;
+
+/// What has gone wrong in the attempts at the current transaction.
+#[derive(Debug, Default)]
+pub(super) struct Trouble {
+    conflicts: u32,
+    shortages: u32,
+    /// Whether an attempt has had to yield.
+    pub slow: bool,
+    /// The token with which this transaction has closed the gate.
+    pub gate: Option<u32>,
+    /// About the memory that the last attempt asked for.
+    pub wanted_bytes: usize,
+}
+
+impl Transaction {
+    /// Ends the attempt, making all its writes visible or none. After an error comes
+    /// [`Self::retry`] or [`Self::abort`].
+    #[inline]
+    pub async fn commit(&mut self) -> Result<(), Error> {
+        match self.try_commit() {
+            Some(result) => result,
+            None => Box::pin(self.commit_slowly()).await,
+        }
+    }
+
+    /// Commits if that needs no waiting and no yielding. Otherwise it does nothing.
+    #[inline(always)]
+    pub fn try_commit(&mut self) -> Option<Result<(), Error>> {
+        let result = match self.writes.len() {
+            0 => self.verdict(),
+            1 => self.commit_one()?,
+            _ => return None,
+        };
+        Some(self.conclude(result))
+    }
+
+    /// Ends a failed attempt and prepares for another. Returns false, with the transaction aborted,
+    /// if that could not do better.
+    pub async fn retry(&mut self, error: Error) -> bool {
+        self.end_attempt();
+        self.current = false;
+        let wanted_bytes = std::mem::take(&mut self.trouble.wanted_bytes);
+        let again = match error {
+            Error::Conflict => self.overcome_conflict().await,
+            Error::OutOfMemory => {
+                self.open_gate();
+                self.trouble.shortages += 1;
+                self.relieve(wanted_bytes, self.trouble.shortages).await
+            }
+            _ => false,
+        };
+        if !again {
+            self.abort();
+        }
+        again
+    }
+
+    async fn overcome_conflict(&mut self) -> bool {
+        static TOKENS: AtomicU32 = AtomicU32::new(1);
+        self.activity.conflicts += 1;
+        self.trouble.conflicts += 1;
+        // A quick attempt that runs again with the lock still held cannot conflict. Only one that
+        // gives the lock up, or never had it, needs to keep other writers out.
+        if self.trouble.conflicts < CONFLICTS_BEFORE_GATE && !self.trouble.slow {
+            return true;
+        }
+        self.let_go();
+        let token = self
+            .trouble
+            .gate
+            .unwrap_or_else(|| TOKENS.fetch_add(1, Relaxed));
+        match self.lock().await {
+            Ok(writer) => {
+                let now_ms = writer.store.clock.now_ms();
+                writer
+                    .arena
+                    .timeline()
+                    .close_gate(&mut writer.hold.lock, token, now_ms);
+                self.trouble.gate = Some(token);
+                true
+            }
+            Err(error) => error == Error::Conflict,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn end_trouble(&mut self) {
+        self.open_gate();
+        self.trouble = Trouble::default();
+    }
+
+    #[inline(always)]
+    fn open_gate(&mut self) {
+        if let Some(token) = self.trouble.gate.take() {
+            self.store.arena.timeline().open_gate(token);
+        }
+    }
+
+    #[inline(always)]
+    fn conclude(&mut self, result: Result<(), Error>) -> Result<(), Error> {
+        self.end_attempt();
+        match result {
+            Ok(()) => self.end_trouble(),
+            Err(_) => self.current = false,
+        }
+        result
+    }
+
+    /// The common case: one write, with nothing to check.
+    fn commit_one(&mut self) -> Option<Result<(), Error>> {
+        let now = self.try_lock().map(|writer| writer.moment())?;
+        if now != self.moment && !self.reads.is_empty() {
+            return None;
+        }
+        // A single write that fails has linked nothing, though the index may have grown.
+        let result = self.verdict().and_then(|()| self.apply(0));
+        self.publish();
+        Some(result)
+    }
+
+    async fn commit_slowly(&mut self) -> Result<(), Error> {
+        let result = self.validate_and_apply().await;
+        if result.is_err() {
+            let mut progress = None;
+            while self
+                .writer()
+                .is_some_and(|mut writer| !writer.abandon(&mut progress, 64))
+            {
+                self.pace_locked(8000).await;
+            }
+        } else {
+            self.publish();
+        }
+        self.conclude(result)
+    }
+
+    async fn validate_and_apply(&mut self) -> Result<(), Error> {
+        self.verdict()?;
+        let now = self.lock().await?.moment();
+        self.validate(now).await?;
+        for index in 0..self.writes.len() {
+            if self.writes.stands(index) {
+                self.apply(index)?;
+            }
+            self.pace_locked(300 + self.writes.get(index).0.cost_ns())
+                .await;
+        }
+        Ok(())
+    }
+
+    async fn validate(&mut self, now: Moment) -> Result<(), Error> {
+        if now == self.moment {
+            return Ok(());
+        }
+        if !self.reads.ranges_hold(&self.store.arena, self.moment, now) {
+            return Err(Error::Conflict);
+        }
+        for index in 0..self.reads.len() {
+            if !self.reads.read_holds(&self.store.arena, index, now) {
+                return Err(Error::Conflict);
+            }
+            self.pace_locked(200).await;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, index: usize) -> Result<(), Error> {
+        let Some(hold) = &mut self.hold else {
+            return Err(Error::Conflict);
+        };
+        let mut writer = Writer::new(&self.store, hold);
+        let (write, key) = self.writes.get(index);
+        let (content, urgency) = match write.effect {
+            Effect::Flush => return Ok(writer.flush(write.keyspace)?),
+            Effect::Delete => (Content::Tombstone, Urgency::Essential),
+            Effect::Put(_, Urgency::Data) if self.charge.account().is_overdrawn() => {
+                return Err(Error::OutOfMemory);
+            }
+            Effect::Put(entry, urgency) => {
+                let (length, deadline_ms) = (entry.length, entry.deadline_ms);
+                let copy = |bytes| Content::Bytes { bytes, deadline_ms };
+                let content = match entry.place {
+                    Place::Extent(extent) => Content::Extent {
+                        extent,
+                        length,
+                        deadline_ms,
+                    },
+                    Place::Inline(offset) => copy(writer.arena.bytes(offset, length)),
+                    Place::Buffered(start) => copy(
+                        self.writes
+                            .bytes
+                            .get(start..start + length)
+                            .unwrap_or_default(),
+                    ),
+                };
+                (content, urgency)
+            }
+        };
+        writer.write(write.keyspace, write.hash, key, content, urgency)?;
+        self.activity.writes += 1;
+        Ok(())
+    }
+
+    /// Advances the clock, moves the snapshot up to it, and does a share of the reclaiming.
+    #[inline(always)]
+    fn publish(&mut self) {
+        let Some(mut writer) = self.writer() else {
+            return;
+        };
+        writer.commit();
+        let moment = writer.moment();
+        self.move_snapshot(moment);
+        if let Some(mut writer) = self.writer() {
+            writer.reclaim_if_due();
+        }
+    }
+
+    #[inline(always)]
+    fn writer(&mut self) -> Option<Writer<'_>> {
+        Some(Writer::new(&self.store, self.hold.as_mut()?))
+    }
+}

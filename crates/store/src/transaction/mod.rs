@@ -1,0 +1,360 @@
+//! A strictly serializable transaction, reused for one attempt after another.
+//!
+//! An attempt runs from [`Transaction::begin`] to `commit`, `retry` or `abort`. The snapshot and the
+//! writer lock outlast it until [`Transaction::release`], so that a batch of requests pays for each
+//! once. That is sound as long as every request of the batch arrived before its first `begin`.
+
+mod commit;
+mod lock;
+mod read;
+mod read_set;
+mod scan;
+mod write;
+mod write_set;
+
+use std::{cell::Cell, sync::Arc};
+
+use hither_arena::{Charge, Moment, ReaderSlot};
+use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
+
+pub use self::write_set::Savepoint;
+use self::{read_set::ReadSet, scan::Detours, write_set::WriteSet};
+use crate::{
+    Error, Eviction, Store,
+    index::Directory,
+    keyspace::Keyspace,
+    pace::{Pacer, Patience, yield_now},
+    root::{self, EARLIEST_MS, WRITTEN},
+    writer::Hold,
+};
+
+/// Read and write sets are charged in steps of this size. The first comes with the connection.
+const CHARGE_STEP_BYTES: usize = 16 * KIB;
+
+thread_local! {
+    /// A thread that keeps to one reader slot keeps that slot's cache line to itself.
+    static PREFERRED_SLOT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Whether an attempt may write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// It keeps no read set, and no other transaction can conflict with it.
+    ReadOnly,
+    /// Its reads are checked when it commits.
+    ReadWrite,
+}
+
+/// What transactions have done, over all their attempts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    /// Keys that were looked up and found.
+    pub hits: u64,
+    /// Keys that were looked up and absent.
+    pub misses: u64,
+    /// Keys that were put or deleted by a commit.
+    pub writes: u64,
+    /// Attempts that had to run again because of a conflict.
+    pub conflicts: u64,
+}
+
+/// One connection's way into a [`Store`].
+pub struct Transaction {
+    pub(crate) store: Arc<Store>,
+    slot: Option<ReaderSlot>,
+    hold: Option<Hold>,
+    moment: Moment,
+    /// The time of day when the snapshot was taken.
+    now_ms: u64,
+    /// Whether the next attempt may use this snapshot as it is.
+    current: bool,
+    /// Set when a read gave up on finding its version, so that the attempt cannot be trusted.
+    too_old: bool,
+    /// Whether the attempt has read anything, which ties it to its snapshot.
+    has_read: bool,
+    keyspace: usize,
+    /// The selected keyspace's index, as of the snapshot.
+    directory: Directory,
+    /// What reads stamp on records, if the tenant evicts.
+    stamp: Option<u64>,
+    mode: Mode,
+    reads: ReadSet,
+    writes: WriteSet,
+    detours: Detours,
+    charge: Charge,
+    pacer: Pacer,
+    trouble: commit::Trouble,
+    activity: Activity,
+}
+
+impl Transaction {
+    /// A transaction that holds nothing yet, on keyspace 0.
+    pub fn new(store: Arc<Store>) -> Self {
+        Self {
+            charge: Charge::new(store.account().clone()),
+            store,
+            slot: None,
+            hold: None,
+            moment: Moment::default(),
+            now_ms: 0,
+            current: false,
+            too_old: false,
+            has_read: false,
+            keyspace: 0,
+            directory: Directory::NONE,
+            stamp: None,
+            mode: Mode::ReadOnly,
+            reads: ReadSet::default(),
+            writes: WriteSet::default(),
+            detours: Detours::default(),
+            pacer: Pacer::default(),
+            trouble: commit::Trouble::default(),
+            activity: Activity::default(),
+        }
+    }
+
+    /// The store.
+    #[inline]
+    pub fn store(&self) -> &Arc<Store> {
+        &self.store
+    }
+
+    /// Starts an attempt. It waits only if every reader slot is taken.
+    #[inline]
+    pub async fn begin(&mut self, mode: Mode) {
+        if !self.try_begin(mode) {
+            let mut patience = Patience::default();
+            while !self.try_begin(mode) {
+                self.unlock();
+                patience.wait().await;
+            }
+        }
+    }
+
+    /// Starts an attempt, unless every reader slot is taken.
+    #[inline(always)]
+    pub fn try_begin(&mut self, mode: Mode) -> bool {
+        self.mode = mode;
+        self.current || self.take_snapshot()
+    }
+
+    /// Gives up the attempt, if there is one, and its writes.
+    pub fn abort(&mut self) {
+        self.end_attempt();
+        self.end_trouble();
+    }
+
+    /// Ends a batch: gives up the attempt, the lock and the snapshot.
+    pub fn release(&mut self) {
+        self.abort();
+        self.let_go();
+        self.pacer = Pacer::default();
+    }
+
+    /// The selected keyspace.
+    #[inline]
+    pub fn keyspace(&self) -> usize {
+        self.keyspace
+    }
+
+    /// Selects one of the [`KEYSPACES`] keyspaces.
+    #[inline]
+    pub fn select(&mut self, keyspace: usize) {
+        if keyspace != self.keyspace {
+            self.keyspace = keyspace % KEYSPACES;
+            self.find_directory();
+        }
+    }
+
+    /// Milliseconds since 1970, fixed for the attempt.
+    #[inline]
+    pub fn now_ms(&self) -> u64 {
+        self.now_ms
+    }
+
+    /// What has been done since the last [`Self::take_activity`].
+    #[inline]
+    pub fn activity(&self) -> Activity {
+        self.activity
+    }
+
+    /// Returns what has been done, and starts counting again.
+    pub fn take_activity(&mut self) -> Activity {
+        std::mem::take(&mut self.activity)
+    }
+
+    /// Counts an estimate of work, and yields if the time slice is used up.
+    #[inline]
+    pub async fn pace(&mut self, work_ns: usize) {
+        if self.pacer.is_due(work_ns) {
+            self.unlock();
+            self.trouble.slow = true;
+            self.note_pause();
+            yield_now().await;
+        }
+    }
+
+    /// Counts an estimate of work. If this returns true the slice is used up, and the caller yields.
+    #[inline]
+    pub fn is_slice_over(&mut self, work_ns: usize) -> bool {
+        self.pacer.is_due(work_ns)
+    }
+
+    /// For a long attempt to call whenever it yields: says whether it is worth going on with.
+    pub fn check(&mut self) -> Result<(), Error> {
+        self.trouble.slow = true;
+        self.note_pause();
+        self.verdict()
+    }
+
+    /// Whether what the attempt has read can be trusted, and with it any error that it ended in.
+    #[inline(always)]
+    pub fn verdict(&self) -> Result<(), Error> {
+        if self.store.arena.is_corrupt() {
+            return Err(Error::Corrupt);
+        }
+        if self.too_old {
+            Err(Error::Conflict)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn note_pause(&mut self) {
+        self.current = false;
+        let now_ms = self.store.clock.now_ms();
+        let timeline = self.store.arena.timeline();
+        if let Some(token) = self.trouble.gate {
+            timeline.renew_gate(token, now_ms);
+        } else if self.slot.is_some() && now_ms.saturating_sub(self.now_ms) > SNAPSHOT_AGE_MS {
+            self.too_old |= timeline.version() != self.moment.version;
+        }
+    }
+
+    /// Lets go of the lock and the snapshot, and follows the data if it has moved.
+    pub(crate) fn let_go(&mut self) {
+        self.unlock();
+        if let Some(slot) = self.slot.take() {
+            self.store.arena.timeline().leave(slot);
+        }
+        (self.current, self.too_old, self.directory) = (false, false, Directory::NONE);
+        if self.store.successor().is_some() {
+            let latest = self.store.latest();
+            crate::dispose(std::mem::replace(&mut self.store, latest));
+        }
+    }
+
+    fn take_snapshot(&mut self) -> bool {
+        if self.store.successor().is_some() {
+            self.let_go();
+        }
+        if self.slot.is_none() {
+            self.slot = self.store.arena.timeline().enter(PREFERRED_SLOT.get());
+            let Some(slot) = &self.slot else { return false };
+            PREFERRED_SLOT.set(slot.index());
+        }
+        self.now_ms = self.store.clock.now_ms();
+        if self.store.arena.load(EARLIEST_MS) < self.now_ms {
+            self.try_to_commit_time();
+        }
+        let Some(moment) = (0..4).find_map(|_| self.store.arena.timeline().moment()) else {
+            return false;
+        };
+        let evicts = self.store.eviction() != Eviction::Never;
+        self.stamp = evicts.then(|| root::stamp(self.store.arena.load(WRITTEN)));
+        self.move_snapshot(moment);
+        self.current = true;
+        true
+    }
+
+    /// A key may be overdue. If the lock is not to be had at once, it lives a moment longer.
+    fn try_to_commit_time(&mut self) {
+        let (now_ms, held) = (self.now_ms, self.hold.is_some());
+        if self
+            .store
+            .arena
+            .timeline()
+            .moment()
+            .is_some_and(|it| it.time_ms >= now_ms)
+        {
+            return;
+        }
+        if let Some(writer) = self.try_lock() {
+            writer
+                .arena
+                .timeline()
+                .commit_time(&mut writer.hold.lock, now_ms);
+        }
+        if !held {
+            self.unlock();
+        }
+    }
+
+    #[inline(always)]
+    fn move_snapshot(&mut self, moment: Moment) {
+        (self.moment, self.too_old) = (moment, false);
+        self.now_ms = self.now_ms.max(moment.time_ms);
+        if let Some(slot) = &self.slot {
+            self.store.arena.timeline().advance(slot, moment.version);
+        }
+        self.find_directory();
+    }
+
+    #[inline(always)]
+    fn find_directory(&mut self) {
+        let keyspace = self.visible_keyspace(self.keyspace);
+        self.directory = keyspace.map_or(Directory::NONE, |it| it.directory(&self.store.arena));
+    }
+
+    #[inline(always)]
+    fn visible_keyspace(&mut self, number: usize) -> Option<Keyspace> {
+        self.slot.as_ref()?;
+        let found = Keyspace::at(&self.store.arena, number, self.moment.version);
+        self.too_old |= found.is_err();
+        found.ok()?
+    }
+
+    /// Pays for the read and write sets as they will be with `more_bytes` added.
+    #[inline(always)]
+    fn pay(&mut self, more_bytes: usize) -> Result<(), Error> {
+        let bytes = self.reads.held_bytes() + self.writes.held_bytes() + more_bytes;
+        if bytes > self.charge.bytes() + CHARGE_STEP_BYTES {
+            self.charge
+                .resize(bytes.next_multiple_of(CHARGE_STEP_BYTES))?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn end_attempt(&mut self) {
+        if self.charge.bytes() > 0 {
+            self.shed_sets();
+        }
+        self.reads.clear();
+        self.writes.clear();
+        self.detours.clear();
+        self.has_read = false;
+        self.current &= !self.too_old;
+    }
+
+    #[cold]
+    fn shed_sets(&mut self) {
+        let charge = Charge::new(self.store.account().clone());
+        let charge = std::mem::replace(&mut self.charge, charge);
+        let large = charge.bytes() > 256 * KIB;
+        let sets = (
+            std::mem::take(&mut self.reads),
+            std::mem::take(&mut self.writes),
+            charge,
+        );
+        if large {
+            crate::dispose(sets);
+        }
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

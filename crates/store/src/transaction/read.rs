@@ -1,0 +1,199 @@
+//! Reading single keys. Nothing here takes a lock or copies a value.
+
+use hither_arena::{Arena, Version};
+use hither_limits::{KEY_BYTES, VERSIONS_PASSED};
+
+use super::{Mode, Transaction};
+use crate::{
+    Entry, Pin, Watch,
+    entry::Place,
+    index::{Directory, Hash, Segment},
+    record::Record,
+    watch::{Absence, Seen},
+};
+
+const PREFETCHED_KEYS: usize = 32;
+/// A shorter value is copied faster than it is pinned and sent apart.
+const PINNED_BYTES: usize = 16 * 1024;
+
+/// Walks from `record` to the one that a snapshot of `version` sees. If that is too far back, the
+/// error is as far as it got.
+#[inline(always)]
+pub(super) fn visible(
+    arena: &Arena,
+    mut record: Record,
+    version: Version,
+) -> Result<Option<Record>, Record> {
+    for _ in 0..VERSIONS_PASSED {
+        if record.version(arena) <= version {
+            return Ok(Some(record));
+        }
+        let Some(previous) = record.previous(arena) else {
+            return Ok(None);
+        };
+        // Versions fall along a chain, so a walk that is resumed still ends.
+        if previous.version(arena) >= record.version(arena) {
+            arena.mark_corrupt();
+            return Ok(None);
+        }
+        record = previous;
+    }
+    Err(record)
+}
+
+impl Transaction {
+    /// The value of `key`, with this attempt's own writes. An expired key is absent.
+    #[inline(always)]
+    pub fn get(&mut self, key: &[u8]) -> Option<Entry> {
+        let entry = self.look_up(key);
+        self.activity.hits += u64::from(entry.is_some());
+        self.activity.misses += u64::from(entry.is_none());
+        entry
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, key: &[u8]) -> Option<Entry> {
+        if key.len() > KEY_BYTES {
+            return None;
+        }
+        let hash = self.store.hash(key);
+        if !self.writes.is_empty()
+            && let Some(own) = self.writes.lookup(self.keyspace, hash, key)
+        {
+            return own;
+        }
+        let (record, entry) = self.read_committed(hash, key)?;
+        if let Some(stamp) = self.stamp {
+            record.touch(&self.store.arena, stamp);
+        }
+        Some(entry)
+    }
+
+    /// The bytes of a value.
+    #[inline(always)]
+    pub fn bytes(&self, entry: Entry) -> &[u8] {
+        match entry.place {
+            Place::Inline(offset) => self.store.arena.bytes(offset, entry.length),
+            Place::Extent(extent) => self.store.arena.bytes(extent.0, entry.length),
+            Place::Buffered(start) => self
+                .writes
+                .bytes
+                .get(start..start + entry.length)
+                .unwrap_or_default(),
+        }
+    }
+
+    /// Keeps a large value alive beyond the attempt. A small one is for the caller to copy.
+    #[inline]
+    pub fn pin(&self, entry: Entry) -> Option<Pin> {
+        match entry.place {
+            Place::Extent(extent) if entry.length >= PINNED_BYTES => {
+                Some(Pin::new(self.store.clone(), extent, entry.length))
+            }
+            _ => None,
+        }
+    }
+
+    /// Brings the buckets and then the records of up to 32 keys into the cache, so that their
+    /// misses overlap.
+    #[inline]
+    pub fn prefetch<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>) {
+        if self.directory == Directory::NONE {
+            return;
+        }
+        let arena = &self.store.arena;
+        let mut found = [(Hash(0), Segment(0)); PREFETCHED_KEYS];
+        let mut count = 0;
+        for (found, key) in found.iter_mut().zip(keys) {
+            let hash = self.store.hash(&key[..key.len().min(KEY_BYTES)]);
+            *found = (hash, self.directory.segment(arena, hash));
+            arena.prefetch(found.1.home_bucket(hash));
+            count += 1;
+        }
+        for &(hash, segment) in &found[..count] {
+            if let Some(record) = segment.guess(arena, hash) {
+                [0, 64, 128]
+                    .into_iter()
+                    .for_each(|line| arena.prefetch(record + line));
+            }
+        }
+    }
+
+    /// Notes what `key` is now, for [`Self::is_unchanged`] in a later attempt.
+    pub fn watch(&mut self, key: &[u8]) -> Watch {
+        // Every key too long to store is the same to a watcher: absent for good.
+        let key = &key[..key.len().min(KEY_BYTES + 1)];
+        let (keyspace, hash) = (self.keyspace, self.store.hash(key));
+        let seen = match self.read_committed(hash, key) {
+            Some((record, _)) => Seen::Live(record.version(&self.store.arena)),
+            None => {
+                let absences = self.store.absences().clone();
+                Seen::Absent(Absence::new(absences, keyspace, hash, self.moment.version))
+            }
+        };
+        Watch {
+            keyspace,
+            key: key.into(),
+            seen,
+        }
+    }
+
+    /// Whether a key has not been written, and has not expired, since it was watched. It counts as
+    /// a read of that key.
+    pub fn is_unchanged(&mut self, watch: &Watch) -> bool {
+        let selected = self.keyspace;
+        self.select(watch.keyspace);
+        let found = self.read_committed(self.store.hash(&watch.key), &watch.key);
+        self.select(selected);
+        match (&watch.seen, found) {
+            (Seen::Live(version), Some((record, _))) => {
+                record.version(&self.store.arena) == *version
+            }
+            (Seen::Absent(absence), None) => absence.is_unbroken(),
+            _ => false,
+        }
+    }
+
+    /// The record that the snapshot has for `key`, even a tombstone or an expired one.
+    #[inline(always)]
+    pub(super) fn committed(&mut self, hash: Hash, key: &[u8]) -> Option<Record> {
+        self.has_read = true;
+        let (_, newest) = self.directory.find(&self.store.arena, hash, key)?;
+        if newest.version(&self.store.arena) <= self.moment.version {
+            return Some(newest);
+        }
+        self.older(newest)
+    }
+
+    #[cold]
+    fn older(&mut self, newest: Record) -> Option<Record> {
+        // A doomed attempt does not pay for the walk again with each read.
+        if self.too_old {
+            return None;
+        }
+        let found = visible(&self.store.arena, newest, self.moment.version);
+        self.too_old = found.is_err();
+        found.ok()?
+    }
+
+    #[inline(always)]
+    fn read_committed(&mut self, hash: Hash, key: &[u8]) -> Option<(Record, Entry)> {
+        let found = self.committed(hash, key).and_then(|record| {
+            Some((
+                record,
+                record.entry(&self.store.arena, self.moment.time_ms)?,
+            ))
+        });
+        if self.mode == Mode::ReadWrite {
+            self.note_read(hash, key, found.map(|(record, _)| record));
+        }
+        found
+    }
+
+    fn note_read(&mut self, hash: Hash, key: &[u8], found: Option<Record>) {
+        if self.pay(key.len()).is_err() {
+            self.reads.add_everything();
+        }
+        self.reads.add(self.keyspace, hash, key, found);
+    }
+}

@@ -1,0 +1,130 @@
+//! What a writer does when memory has run out: first whatever loses no data, then eviction if the
+//! tenant has chosen it.
+
+use hither_arena::{LARGEST_BLOCK_BYTES, Urgency};
+use hither_limits::{KIB, SNAPSHOT_AGE_MS};
+
+use super::{BATCH, BATCH_NS};
+use crate::{Error, Eviction, Transaction, feed::Cursor, pace::Patience};
+
+/// Other writers may take the room that one has made, but not for ever.
+const MOST_ROUNDS: u32 = 16;
+/// Enough for a new slab and for a segment of the index beside it.
+const MARGIN_BYTES: usize = 64 * KIB;
+/// Samples in a row without a candidate that mean the counts are wrong. Each covers a segment.
+const MOST_EMPTY_SAMPLES: usize = 1 << 22;
+
+impl Transaction {
+    /// Tries to make room for `wanted_bytes` more, outside any attempt. Returns whether asking for
+    /// the memory again could succeed; `round` counts the calls for one request, from 1.
+    pub async fn relieve(&mut self, wanted_bytes: usize, round: u32) -> bool {
+        self.let_go();
+        if round > MOST_ROUNDS || wanted_bytes > self.store.account().quota_bytes() {
+            return false;
+        }
+        let result = self.find_room(wanted_bytes, round).await;
+        self.unlock();
+        result.unwrap_or_else(|error| error == Error::Conflict)
+    }
+
+    async fn find_room(&mut self, wanted_bytes: usize, round: u32) -> Result<bool, Error> {
+        let before = self.store.usage();
+        let mut freed = self.expire().await?.1 > 0;
+        freed |= self.collect_after_readers().await?;
+        if self.store.eviction() == Eviction::Never || round > 1 {
+            self.drain_quick_lists().await?;
+            freed |= self.compact(32).await?;
+        }
+        if self.has_room(wanted_bytes) {
+            // The quota is not what refused, so no one free run is long enough.
+            let mut joins = 0..32 * BATCH;
+            self.repeat(|writer| {
+                joins.next().is_some() && writer.arena.join_free_runs(&mut writer.hold.lock)
+            })
+            .await?;
+            freed = true;
+        }
+        // With other writers about there is always something to collect, so that counts only at first.
+        if (freed || self.store.usage() != before) && round <= 2 {
+            return Ok(true);
+        }
+        // Evicting a few keys usually frees blocks of the very size that is wanted, though no page.
+        if wanted_bytes < LARGEST_BLOCK_BYTES && round <= 4 && !self.store.account().is_overdrawn()
+        {
+            let batch_bytes = (self.store.account().quota_bytes() / 256).min(16 * KIB);
+            return self.evict(batch_bytes.max(2 * wanted_bytes)).await;
+        }
+        self.evict_for(wanted_bytes).await
+    }
+
+    fn has_room(&self, wanted_bytes: usize) -> bool {
+        self.shortfall_bytes(wanted_bytes) == 0
+    }
+
+    fn shortfall_bytes(&self, wanted_bytes: usize) -> usize {
+        let room_bytes = self.store.account().room_bytes(Urgency::Data);
+        (wanted_bytes + wanted_bytes / 8 + MARGIN_BYTES).saturating_sub(room_bytes)
+    }
+
+    /// Evicts until whole pages for `wanted_bytes` are free. Returns whether it evicted anything.
+    pub(super) async fn evict_for(&mut self, wanted_bytes: usize) -> Result<bool, Error> {
+        let mut evicted = false;
+        loop {
+            let account = self.store.account();
+            let excess_bytes = account.used_bytes().saturating_sub(account.quota_bytes());
+            if !self
+                .evict(self.shortfall_bytes(wanted_bytes).max(excess_bytes).max(1))
+                .await?
+            {
+                return Ok(evicted);
+            }
+            evicted = true;
+            self.drain_quick_lists().await?;
+            self.compact(32).await?;
+            if self.has_room(wanted_bytes) {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Evicts about `wanted_bytes` of keys and frees them. Returns whether there were any.
+    async fn evict(&mut self, wanted_bytes: usize) -> Result<bool, Error> {
+        let (mut freed_bytes, mut empty_samples) = (0, 0);
+        self.repeat(|writer| {
+            let freed = writer.evict_some(wanted_bytes - freed_bytes);
+            writer.commit();
+            writer.reclaim_if_due();
+            freed_bytes += freed.unwrap_or(0);
+            empty_samples = if freed == Some(0) {
+                empty_samples + 1
+            } else {
+                0
+            };
+            freed.is_some() && freed_bytes < wanted_bytes && empty_samples < MOST_EMPTY_SAMPLES
+        })
+        .await?;
+        self.collect_after_readers().await?;
+        Ok(freed_bytes > 0)
+    }
+
+    /// Frees everything that is garbage now, waiting for the snapshots that still see it. This is
+    /// how a full feed delays writers.
+    async fn collect_after_readers(&mut self) -> Result<bool, Error> {
+        let version = self.store.arena.timeline().version();
+        let started_ms = self.store.clock.now_ms();
+        let (mut freed, mut patience) = (false, Patience::default());
+        loop {
+            freed |= self.collect().await?;
+            let arena = self.lock().await?.arena;
+            let waiting = Cursor::head(arena)
+                .item(arena)
+                .is_some_and(|(oldest, _)| oldest <= version);
+            if !waiting || self.store.clock.now_ms().abs_diff(started_ms) > SNAPSHOT_AGE_MS {
+                return Ok(freed);
+            }
+            self.unlock();
+            patience.wait().await;
+            self.pace(BATCH_NS).await;
+        }
+    }
+}
