@@ -187,7 +187,12 @@ fn eviction_keeps_the_keys_that_are_in_use() {
     }
     assert!(fixture.count() > 17_000 && fixture.store.removed_keys().1 > 70_000);
     assert_eq!(fixture.put("large", &[0; MIB], None), Ok(()));
-    assert!(fixture.count() > 9_000);
+    assert!(
+        fixture.count() > 9_000,
+        "{} {:?}",
+        fixture.count(),
+        fixture.store.usage()
+    );
     assert_eq!(
         fixture.put("too large", &vec![0; 5 * MIB], None),
         Err(Error::OutOfMemory)

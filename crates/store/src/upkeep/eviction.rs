@@ -1,7 +1,7 @@
 //! Choosing keys to give up. A hand goes round each keyspace, and of the keys that it passes the
 //! least recently used few are deleted, by an ordinary commit.
 
-use hither_arena::Urgency;
+use hither_arena::{Urgency, rounded_bytes};
 use hither_limits::KEYSPACES;
 
 use crate::{
@@ -40,7 +40,8 @@ impl Writer<'_> {
                 Urgency::Essential,
             )
             .ok()?;
-            (freed_bytes, evicted) = (freed_bytes + record.total_bytes(), evicted + 1);
+            freed_bytes += rounded_bytes(record.total_bytes());
+            evicted += 1;
             if freed_bytes >= wanted_bytes {
                 break;
             }

@@ -63,7 +63,7 @@ impl Transaction {
 
     fn shortfall_bytes(&self, wanted_bytes: usize) -> usize {
         let room_bytes = self.store.account().room_bytes(Urgency::Data);
-        (wanted_bytes + wanted_bytes / 8 + MARGIN_BYTES).saturating_sub(room_bytes)
+        (wanted_bytes + MARGIN_BYTES).saturating_sub(room_bytes)
     }
 
     /// Evicts until whole pages for `wanted_bytes` are free. Returns whether it evicted anything.
