@@ -1,0 +1,53 @@
+//! The names and signatures that a guest sees. `docs/abi.md` gives their meaning.
+
+use wasmparser::ValType::{self, F64, I32, I64};
+
+/// The version of the ABI.
+pub const VERSION: &str = "1";
+/// The module from which a guest imports, and the name of the custom section with its manifest.
+pub const NAMESPACE: &str = "hither";
+/// A function `name` is the export `fn_name`.
+pub const ENTRY_PREFIX: &str = "fn_";
+/// An optional export that runs once in each instance.
+pub const INITIALIZE: &str = "_initialize";
+
+// These exist only in the rewritten module.
+
+/// The import that finishes deferred work, and yields.
+pub const SETTLE: &str = "settle";
+/// The export of the guest's memory.
+pub const MEMORY: &str = "hither:memory";
+/// The export of the guest's start function.
+pub const START: &str = "hither:start";
+
+/// Each import's name, parameters and results.
+pub const IMPORTS: &[(&str, &[ValType], &[ValType])] = &[
+    ("get", &[I32; 2], &[I64]),
+    ("get_into", &[I32; 5], &[I32]),
+    ("get_many", &[I32; 3], &[I32]),
+    ("get_many_into", &[I32; 6], &[I32]),
+    ("read", &[I32; 4], &[I32]),
+    ("deadline", &[I32], &[I64]),
+    ("release", &[I32], &[]),
+    ("put", &[I32, I32, I32, I32, I64], &[]),
+    ("put_handle", &[I32, I32, I32, I64], &[]),
+    ("delete", &[I32; 2], &[I32]),
+    ("command", &[I32; 2], &[I64]),
+    ("now", &[], &[I64]),
+    ("random", &[], &[I64]),
+    ("reply_null", &[], &[]),
+    ("reply_boolean", &[I32], &[]),
+    ("reply_integer", &[I64], &[]),
+    ("reply_double", &[F64], &[]),
+    ("reply_big_number", &[I32; 2], &[]),
+    ("reply_bytes", &[I32; 2], &[]),
+    ("reply_handle", &[I32; 3], &[]),
+    ("reply_status", &[I32; 2], &[]),
+    ("reply_verbatim", &[I32; 2], &[]),
+    ("reply_error", &[I32; 2], &[]),
+    ("reply_array", &[I32], &[]),
+    ("reply_set", &[I32], &[]),
+    ("reply_map", &[I32], &[]),
+    ("fail", &[I32; 2], &[]),
+    ("panic", &[I32; 2], &[]),
+];

@@ -1,0 +1,208 @@
+//! The imports that look up keys and copy values into the guest.
+
+use std::ops::Range;
+
+use hither_limits::KEY_BYTES;
+
+use super::{Host, Outcome, PIECE_BYTES, handles::Source, jobs::Job, memory::SPAN_BYTES};
+use crate::{Data, Failure};
+
+/// The estimated cost of a lookup, which may miss the cache.
+pub(super) const LOOKUP_NS: usize = 100;
+/// The most keys that one host call looks up.
+const BATCH: usize = 32;
+const ABSENT: i64 = -1;
+
+/// The part of a value of `length` bytes that a guest's offset and capacity select.
+#[inline(always)]
+pub(super) fn clip(length: usize, offset: u32, capacity: usize) -> Range<usize> {
+    let start = length.min(offset as usize);
+    start..length.min(start + capacity)
+}
+
+impl<D: Data> Host<'_, D> {
+    #[inline]
+    pub fn get(&mut self, key: u32, key_length: u32) -> Outcome {
+        let entry = self.look_up(self.state.memory.range(key, key_length)?)?;
+        self.open(entry)
+    }
+
+    #[inline]
+    pub fn get_into(
+        &mut self,
+        key: u32,
+        key_length: u32,
+        offset: u32,
+        destination: u32,
+        capacity: u32,
+    ) -> Outcome {
+        let destination = self.state.memory.range(destination, capacity)?;
+        match self.look_up(self.state.memory.range(key, key_length)?)? {
+            Some(entry) => Ok(self.copy_in(Source::Stored(entry), offset, destination)),
+            None => Ok(ABSENT),
+        }
+    }
+
+    #[inline]
+    pub fn get_many(&mut self, keys: u32, count: u32, values: u32) -> Outcome {
+        let values = self.state.memory.array(values, count, size_of::<i64>())?;
+        self.look_up_many(keys, count, BATCH, |host, index, entry| {
+            let value = host.open(entry)?;
+            host.store(values.start, index, value.to_le_bytes());
+            Ok(())
+        })
+    }
+
+    #[inline]
+    pub fn get_many_into(
+        &mut self,
+        keys: u32,
+        count: u32,
+        offset: u32,
+        destination: u32,
+        capacity: u32,
+        lengths: u32,
+    ) -> Outcome {
+        let (memory, capacity) = (&self.state.memory, capacity as usize);
+        let destination = memory.array(destination, count, capacity)?;
+        let lengths = memory.array(lengths, count, size_of::<i32>())?;
+        // A copy that is left for later is then always the batch's only one.
+        let most = match capacity <= PIECE_BYTES / BATCH {
+            true => BATCH,
+            false => (PIECE_BYTES / capacity).max(1),
+        };
+        self.look_up_many(keys, count, most, |host, index, entry| {
+            let start = destination.start + index * capacity;
+            let length = entry.map_or(ABSENT, |entry| {
+                host.copy_in(Source::Stored(entry), offset, start..start + capacity)
+            });
+            host.store(lengths.start, index, (length as i32).to_le_bytes());
+            Ok(())
+        })
+    }
+
+    #[inline]
+    pub fn read(&mut self, handle: u32, offset: u32, destination: u32, capacity: u32) -> Outcome {
+        let destination = self.state.memory.range(destination, capacity)?;
+        Ok(self.copy_in(self.state.handles.get(handle)?, offset, destination))
+    }
+
+    pub fn deadline(&mut self, handle: u32) -> Outcome {
+        Ok(match self.state.handles.get(handle)? {
+            Source::Stored(entry) => D::deadline_ms(entry).unwrap_or(0) as i64,
+            _ => 0,
+        })
+    }
+
+    #[inline]
+    pub fn release(&mut self, handle: u32) -> Outcome {
+        self.state.handles.release(handle).map(|()| 0)
+    }
+
+    pub fn now(&mut self) -> Outcome {
+        Ok(D::now_ms(self.call().transaction) as i64)
+    }
+
+    /// SplitMix64, spelled out because a seed must give the same numbers in every build.
+    pub fn random(&mut self) -> Outcome {
+        let seed = &mut self.call().seed;
+        *seed = seed.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (*seed ^ (*seed >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+        Ok((mixed ^ (mixed >> 31)) as i64)
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, key: Range<usize>) -> Result<Option<D::Entry>, Failure> {
+        if key.len() > KEY_BYTES {
+            return Ok(None);
+        }
+        self.add_work(LOOKUP_NS + key.len() / 2);
+        let (state, call) = self.parts();
+        call.usage.reads += 1;
+        D::get(call.transaction, &state.memory.all()[key])
+    }
+
+    /// Looks up the first few of `count` keys, at least one if there is one, and returns how many.
+    #[inline(always)]
+    fn look_up_many(
+        &mut self,
+        keys: u32,
+        count: u32,
+        most: usize,
+        mut found: impl FnMut(&mut Self, usize, Option<D::Entry>) -> Result<(), Failure>,
+    ) -> Outcome {
+        let (state, call) = self.parts();
+        let memory = &state.memory;
+        let spans = memory.all()[memory.array(keys, count, SPAN_BYTES)?]
+            .as_chunks()
+            .0;
+        let mut batch: [&[u8]; BATCH] = [&[]; BATCH];
+        let (mut taken, mut key_bytes) = (0, 0);
+        for (key, &span) in batch.iter_mut().zip(spans).take(most) {
+            *key = &memory.all()[memory.span(span)?];
+            key_bytes += key.len();
+            if key_bytes > PIECE_BYTES {
+                break;
+            }
+            taken += 1;
+        }
+        D::prefetch(call.transaction, &batch[..taken]);
+
+        // A long key is looked up by itself.
+        let taken = taken.max(1).min(spans.len());
+        for index in 0..taken {
+            // Read again, since results may be written over the spans.
+            let memory = &self.state.memory;
+            let span = memory.all()[keys as usize..].as_chunks().0[index];
+            let entry = self.look_up(memory.span(span)?)?;
+            found(self, index, entry)?;
+        }
+        Ok(taken as i64)
+    }
+
+    #[inline(always)]
+    fn open(&mut self, entry: Option<D::Entry>) -> Outcome {
+        let Some(entry) = entry else {
+            return Ok(ABSENT);
+        };
+        self.state
+            .handles
+            .open(Source::Stored(entry), D::length(entry))
+    }
+
+    /// Writes item `index` of an array whose range has been checked.
+    #[inline(always)]
+    fn store<const N: usize>(&mut self, array: usize, index: usize, item: [u8; N]) {
+        self.state.memory.all_mut()[array + index * N..][..N].copy_from_slice(&item);
+    }
+
+    /// Copies from `offset` as much as fits, now or as a job, and returns the whole length.
+    #[inline(always)]
+    fn copy_in(&mut self, source: Source<D::Entry>, offset: u32, destination: Range<usize>) -> i64 {
+        let length = self.length(source);
+        let range = clip(length, offset, destination.len());
+        match range.len() {
+            0 => {}
+            1..=PIECE_BYTES => self.copy_piece_in(source, range, destination.start),
+            _ => self.defer(Job::CopyIn(source, range, destination.start)),
+        }
+        length as i64
+    }
+
+    #[inline(always)]
+    pub fn copy_piece_in(&mut self, source: Source<D::Entry>, range: Range<usize>, start: usize) {
+        self.add_bytes(range.len());
+        let (state, call) = self.parts();
+        let bytes = match source {
+            Source::Stored(entry) => {
+                call.usage.read_bytes += range.len() as u64;
+                D::bytes(call.transaction, entry)
+            }
+            Source::Input(index) => call.inputs.at(index),
+            Source::Response(start, end) => &state.handles.responses[start..end],
+            Source::Guest(..) => unreachable!("no handle names the guest's memory"),
+        };
+        state.memory.all_mut()[start..][..range.len()].copy_from_slice(&bytes[range]);
+    }
+}

@@ -1,0 +1,163 @@
+//! What all libraries of a process share: the engine, compiled code, and the room for instances.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    io,
+    sync::{Arc, Weak},
+    time::{Duration, Instant},
+};
+
+use hither_limits::functions::{INSTANCES, MAPPED_MODULES};
+use parking_lot::Mutex;
+use ring::digest::{SHA256, digest};
+use wasmtime::{InstancePre, Linker, Module};
+
+use crate::{
+    Background, Budget, Charge, Code, Compiler, Data, Failure, Instance, LoadError, Pool,
+    clock::Rate,
+    config, handoff,
+    host::{self, State},
+    pool::Census,
+};
+
+/// The sandbox of one process.
+pub struct Runtime<D: Data> {
+    linker: Linker<State<D>>,
+    compiler: Compiler,
+    codes: Mutex<HashMap<[u8; 32], Weak<Code<D>>>>,
+    /// The code that is mapped, oldest first.
+    mapped: Mutex<VecDeque<Weak<Code<D>>>>,
+    pub(crate) census: Census<D>,
+    builder: Background,
+    reaper: Background,
+}
+
+impl<D: Data> Runtime<D> {
+    /// Starts a runtime and its two background threads.
+    pub fn new(compiler: Compiler) -> io::Result<Arc<Self>> {
+        Self::with_room(compiler, INSTANCES)
+    }
+
+    pub(crate) fn with_room(compiler: Compiler, instances: usize) -> io::Result<Arc<Self>> {
+        let linker = config::engine().and_then(|engine| host::linker(&engine));
+        // Measured now, so that no call waits for it.
+        Rate::get();
+        Ok(Arc::new(Self {
+            linker: linker.map_err(|error| io::Error::other(format!("{error:#}")))?,
+            compiler,
+            codes: Mutex::default(),
+            mapped: Mutex::default(),
+            census: Census::new(instances),
+            builder: Background::start("instance-builder")?,
+            reaper: Background::start("instance-reaper")?,
+        }))
+    }
+
+    /// The code for a module, compiled now unless someone has it loaded. Adds the CPU time that
+    /// this took to `cpu_time`, even if it fails. It blocks, so call it on a thread of its own.
+    pub fn load(
+        &self,
+        source: Vec<u8>,
+        cpu_time: &mut Duration,
+    ) -> Result<Arc<Code<D>>, LoadError> {
+        let started = Instant::now();
+        let mut hash = [0; 32];
+        hash.copy_from_slice(digest(&SHA256, &source).as_ref());
+        *cpu_time += started.elapsed();
+        if let Some(code) = self.codes.lock().get(&hash).and_then(Weak::upgrade) {
+            return Ok(code);
+        }
+        let compiled = self.compiler.compile(&source, cpu_time)?;
+        let code = Arc::new(Code {
+            hash,
+            manifest: compiled.manifest,
+            source: self.reaper.adopt(source),
+            artifact: self.reaper.adopt(compiled.artifact),
+            mapped: Mutex::default(),
+        });
+        let mapped = self.map(&code);
+        mapped.map_err(|error| format!("The compiled module could not be mapped: {error:#}"))?;
+
+        let mut codes = self.codes.lock();
+        if let Some(earlier) = codes.get(&hash).and_then(Weak::upgrade) {
+            return Ok(earlier);
+        }
+        // Sweeping only when the table would grow keeps the cost per load constant.
+        if codes.len() == codes.capacity() {
+            codes.retain(|_, code| code.strong_count() > 0);
+        }
+        codes.insert(hash, Arc::downgrade(&code));
+        Ok(code)
+    }
+
+    /// Drops idle instances, least recently used first, until there is room for one more. Returns
+    /// false if too many are busy for that.
+    pub fn make_room(&self) -> bool {
+        self.census.make_room()
+    }
+
+    /// How many instances exist, busy or idle.
+    pub fn instances(&self) -> usize {
+        self.census.count()
+    }
+
+    /// A thread on which to drop what is slow to drop.
+    pub fn reaper(&self) -> &Background {
+        &self.reaper
+    }
+
+    /// A new instance for `pool`, initialised at the expense of `budget`, whose memory is held in
+    /// `charge`. It is made even if there is no room, so ask [`Self::make_room`] first.
+    pub async fn instantiate(
+        self: &Arc<Self>,
+        pool: &Pool<D>,
+        charge: Box<dyn Charge>,
+        budget: &mut Budget,
+    ) -> Result<Instance<D>, Failure> {
+        let (runtime, code) = (self.clone(), pool.code().clone());
+        let ticket = self.census.ticket();
+        let build = move || {
+            let started = Instant::now();
+            let module = runtime.map(&code).map_err(Failure::caught);
+            let instance = module
+                .and_then(|module| Instance::new(&module, code, charge, ticket, &runtime.reaper));
+            (instance, started.elapsed())
+        };
+        let (instance, elapsed) = if pool.code().is_quick_to_instantiate() {
+            build()
+        } else {
+            let (promise, built) = handoff();
+            self.builder.run(move || {
+                if promise.is_wanted() {
+                    promise.keep(build());
+                }
+            });
+            let lost = || Failure::Error("ERR the function's instance could not be made".into());
+            built.await.ok_or_else(lost)?
+        };
+        budget.spend(elapsed.as_nanos() as u64);
+        let mut instance = instance?;
+        instance.initialize(budget).await?;
+        Ok(instance)
+    }
+
+    /// Maps `code` unless it is mapped, and forgets the oldest mapping if there are too many.
+    fn map(&self, code: &Arc<Code<D>>) -> wasmtime::Result<InstancePre<State<D>>> {
+        if let Some(module) = code.mapped.lock().as_deref() {
+            return Ok(module.clone());
+        }
+        // SAFETY: An artifact comes only from this program's own compiler, never from a tenant.
+        let module = unsafe { Module::deserialize(self.linker.engine(), &*code.artifact) }?;
+        let module = self.linker.instantiate_pre(&module)?;
+        *code.mapped.lock() = Some(self.reaper.adopt(module.clone()));
+
+        let mut mapped = self.mapped.lock();
+        mapped.push_back(Arc::downgrade(code));
+        if mapped.len() > MAPPED_MODULES
+            && let Some(oldest) = mapped.pop_front().and_then(|code| code.upgrade())
+        {
+            *oldest.mapped.lock() = None;
+        }
+        Ok(module)
+    }
+}
