@@ -4,6 +4,7 @@
 
 mod bench;
 mod demo;
+mod function;
 mod target;
 mod tenant;
 
@@ -23,6 +24,9 @@ struct Cli {
 enum Command {
     /// Starts a private server and shows a graph query done from the client and as a function
     Demo(demo::Args),
+    /// Builds libraries of storage functions
+    #[command(name = "fn")]
+    Function(function::Arguments),
     /// Manages tenants and their logins
     Tenant(tenant::Args),
     /// Measures the throughput and latency of any Redis-protocol server
@@ -32,6 +36,7 @@ enum Command {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Demo(args) => demo::run(args),
+        Command::Function(args) => function::run(args),
         Command::Tenant(args) => tenant::run(args),
         Command::Bench(args) => bench::run(args),
     }
