@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod commands;
 pub mod functions;
 
 /// Bytes in a kibibyte.

@@ -1,0 +1,88 @@
+//! The one table of commands, in a file for each family. It is complete at compile time.
+//!
+//! A new family needs a file here, a variant of [`DataCommand`], an arm in [`execute`] and a place
+//! in `FAMILIES`.
+
+mod declare;
+mod generic;
+mod keyless;
+mod server;
+mod strings;
+
+use hither_resp::{Args, Writer};
+use hither_store::Transaction;
+
+pub use self::{
+    generic::GenericCommand, keyless::KeylessCommand, server::ServerCommand, strings::StringCommand,
+};
+use crate::{Error, Spec};
+
+const FAMILIES: &[&[Spec]] = &[
+    strings::SPECS,
+    generic::SPECS,
+    keyless::SPECS,
+    server::SPECS,
+    server::CONTAINERS,
+];
+
+/// A command that needs nothing but a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DataCommand {
+    /// Works on strings.
+    String(StringCommand),
+    /// Works on keys of any kind.
+    Generic(GenericCommand),
+    /// Touches no key.
+    Keyless(KeylessCommand),
+}
+
+/// Runs `command`, which [`lookup`](crate::lookup) found for `args`, and writes its one reply.
+///
+/// After an error the caller takes back what was written to `out` and to `transaction`, and then
+/// sends [`Error::reply`].
+#[inline]
+pub async fn execute(
+    command: DataCommand,
+    transaction: &mut Transaction,
+    args: Args<'_>,
+    out: &mut Writer,
+) -> Result<(), Error> {
+    match command {
+        DataCommand::String(command) => command.execute(transaction, args, out).await,
+        DataCommand::Generic(command) => command.execute(transaction, args, out).await,
+        DataCommand::Keyless(command) => command.execute(transaction, args, out).await,
+    }
+}
+
+/// The number of rows in the table, subcommands included.
+pub const COMMAND_COUNT: usize = {
+    let (mut count, mut family) = (0, 0);
+    while family < FAMILIES.len() {
+        count += FAMILIES[family].len();
+        family += 1;
+    }
+    count
+};
+
+pub(crate) static TABLE: [Spec; COMMAND_COUNT] = {
+    let mut table = [FAMILIES[0][0]; COMMAND_COUNT];
+    let (mut index, mut family) = (0, 0);
+    while family < FAMILIES.len() {
+        let mut row = 0;
+        while row < FAMILIES[family].len() {
+            table[index] = Spec {
+                index,
+                ..FAMILIES[family][row]
+            };
+            index += 1;
+            row += 1;
+        }
+        family += 1;
+    }
+    table
+};
+
+/// Every command and subcommand, in the order of [`Spec::index`].
+pub fn all() -> std::slice::Iter<'static, Spec> {
+    TABLE.iter()
+}

@@ -1,0 +1,92 @@
+//! The rows of the commands that the server runs itself.
+
+use crate::{Spec, keys::*};
+
+pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
+    Connection "client" "Names, lists and closes the tenant's connections.";
+    Server "config" "Shows the server's settings.";
+    Scripting "function" "Manages the tenant's libraries.";
+    Tenant "tenant" "Manages tenants and their logins.";
+};
+
+super::declare::server_commands! {
+    Connection {
+        Auth "auth" -2 [NO_AUTH FAST] [],
+            "[username] password", "Logs in. Tools without a user name can send name:password as the password.";
+        Hello "hello" -1 [NO_AUTH FAST] [],
+            "[protocol [AUTH username password] [SETNAME name]]",
+            "Chooses RESP2 or RESP3, may log in, and describes the server.";
+        Quit "quit" -1 [NO_AUTH FAST] [],
+            "", "Closes the connection once its replies are sent.";
+        Reset "reset" 1 [NO_AUTH FAST] [],
+            "", "Returns the connection to the state that it started in.";
+        ClientId "client|id" 2 [] [],
+            "", "Returns the connection's number.";
+        ClientSetName "client|setname" 3 [] [],
+            "name", "Names the connection.";
+        ClientGetName "client|getname" 2 [] [],
+            "", "Returns the connection's name, or nil.";
+        ClientSetInfo "client|setinfo" 4 [] [],
+            "<LIB-NAME name|LIB-VER version>", "Records which client library the connection uses.";
+        ClientInfo "client|info" 2 [] [],
+            "", "Describes the connection.";
+        ClientList "client|list" -2 [DANGEROUS] [],
+            "[TYPE type] [ID id [id ...]]", "Describes the tenant's connections, one on each line.";
+        ClientKill "client|kill" -3 [DANGEROUS] [],
+            "<address|[ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME <YES|NO>]>",
+            "Closes those of the tenant's connections that match.";
+    }
+    Server {
+        Info "info" -1 [DANGEROUS] [],
+            "[section ...]", "Returns figures about the server and the tenant.";
+        ConfigGet "config|get" -3 [DANGEROUS] [],
+            "pattern [pattern ...]", "Returns the settings whose names match a glob pattern.";
+    }
+    Transactions {
+        Multi "multi" 1 [NO_MULTI FAST] [],
+            "", "Queues the commands that follow, until EXEC or DISCARD.";
+        Exec "exec" 1 [] [],
+            "", "Runs the queued commands as one transaction, or returns nil if a watched key has changed.";
+        Discard "discard" 1 [FAST] [],
+            "", "Drops the queued commands and stops watching keys.";
+        Watch "watch" -2 [READ NO_MULTI FAST] [every(1, INSPECTS)],
+            "key [key ...]", "Makes the next EXEC depend on these keys staying as they are.";
+        Unwatch "unwatch" 1 [FAST] [],
+            "", "Stops watching keys.";
+    }
+    Scripting {
+        Fcall "fcall" -3 [CALL] [counted(2, EXCHANGES)],
+            "function numkeys [key ...] [argument ...]", "Calls a function as one transaction.";
+        FcallRo "fcall_ro" -3 [CALL] [counted(2, READS)],
+            "function numkeys [key ...] [argument ...]", "Calls a function that never writes.";
+        FunctionLoad "function|load" -3 [WRITE GROWS] [],
+            "[REPLACE] payload", "Compiles a library, makes its functions callable and returns its name.";
+        FunctionList "function|list" -2 [] [],
+            "[LIBRARYNAME pattern] [WITHCODE]", "Describes the tenant's libraries and their functions.";
+        FunctionDelete "function|delete" 3 [WRITE] [],
+            "library", "Removes a library.";
+        FunctionFlush "function|flush" -2 [WRITE] [],
+            "[ASYNC|SYNC]", "Removes all the tenant's libraries.";
+        FunctionStats "function|stats" 2 [] [],
+            "", "Counts the tenant's libraries and functions.";
+    }
+    Tenant {
+        TenantCreate "tenant|create" -3 [OPERATOR DANGEROUS] [],
+            "name [PASSWORD password] [MEMORY size] [WEIGHT weight] [CPU-LIMIT milliseconds] [CONNECTIONS count] [ATTACH <yes|no>] [EVICTION <noeviction|allkeys-lru|volatile-lru>]",
+            "Adds a tenant with its own keys, libraries and quotas.";
+        TenantSet "tenant|set" -3 [OPERATOR DANGEROUS] [],
+            "name [PASSWORD password] [MEMORY size] [WEIGHT weight] [CPU-LIMIT milliseconds] [CONNECTIONS count] [ATTACH <yes|no>] [EVICTION <noeviction|allkeys-lru|volatile-lru>]",
+            "Changes a tenant's password or quotas while it runs.";
+        TenantDrop "tenant|drop" 3 [OPERATOR DANGEROUS] [],
+            "name", "Removes a tenant with its connections, keys and libraries.";
+        TenantList "tenant|list" 2 [OPERATOR DANGEROUS] [],
+            "", "Describes every tenant.";
+        TenantUsage "tenant|usage" -2 [] [],
+            "[name]", "Returns what a tenant has used. Only the operator may name another tenant.";
+        TenantLoginSet "tenant|login-set" -6 [OPERATOR DANGEROUS] [],
+            "tenant login ROLE <full|read-only|call-only> [PASSWORD password]",
+            "Adds a further login to a tenant, or changes one.";
+        TenantLoginDrop "tenant|login-drop" 4 [OPERATOR DANGEROUS] [],
+            "tenant login", "Removes one of a tenant's further logins.";
+    }
+}
