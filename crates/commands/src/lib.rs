@@ -33,7 +33,7 @@ pub use reply::{Budget, reply_entry, reply_range};
 pub use spec::{Flags, Group, Route, Spec};
 pub use table::{
     COMMAND_COUNT, DataCommand, GenericCommand, KeylessCommand, ServerCommand, StringCommand, all,
-    execute,
+    execute, execute_at_once,
 };
 
 /// How a command ended. On success it has written its reply.

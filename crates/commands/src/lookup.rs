@@ -57,7 +57,24 @@ static SLOTS: [u16; SLOT_COUNT] = {
     slots
 };
 
+/// The commands that most requests name. Comparing with constants lets the processor predict the
+/// row and run ahead, where the hash table makes it wait for three loads in a row.
+const FREQUENT: [(Name, &Spec); 3] = [frequent("get"), frequent("set"), frequent("fcall")];
+
+const fn frequent(name: &str) -> (Name, &'static Spec) {
+    let spec = &TABLE[row_named(name.as_bytes()) as usize];
+    (Name::of(spec), spec)
+}
+
 impl Name {
+    #[inline(always)]
+    fn is(&self, word: &[u8]) -> bool {
+        usize::from(self.length) == word.len() && {
+            let [head, tail] = pack(word);
+            head | self.letters[0] == self.packed[0] && tail | self.letters[1] == self.packed[1]
+        }
+    }
+
     const fn of(spec: &Spec) -> Self {
         let name = spec.name.as_bytes();
         let mut start = name.len();
@@ -121,16 +138,11 @@ const fn first_slot([head, tail]: [u64; 2], parent: u16) -> usize {
 
 #[inline(always)]
 fn find_row(word: &[u8], parent: u16) -> Option<usize> {
-    let packed = pack(word);
-    let mut slot = first_slot(packed, parent);
+    let mut slot = first_slot(pack(word), parent);
     loop {
         let row = usize::from(SLOTS[slot]);
         let name = NAMES.get(row)?;
-        if packed[0] | name.letters[0] == name.packed[0]
-            && packed[1] | name.letters[1] == name.packed[1]
-            && usize::from(name.length) == word.len()
-            && name.parent == parent
-        {
+        if name.is(word) && name.parent == parent {
             return Some(row);
         }
         slot = (slot + 1) % SLOT_COUNT;
@@ -148,8 +160,18 @@ pub(crate) fn resolve(args: Args<'_>) -> Option<&'static Spec> {
 }
 
 /// The command or subcommand that a request names, if it has the right number of words.
-#[inline]
+#[inline(always)]
 pub fn lookup(args: Args<'_>) -> Result<&'static Spec, Error> {
+    let word = args.get(0).unwrap_or_default();
+    for (name, spec) in FREQUENT {
+        if name.is(word) && spec.accepts(args.len()) {
+            return Ok(spec);
+        }
+    }
+    lookup_any(args)
+}
+
+fn lookup_any(args: Args<'_>) -> Result<&'static Spec, Error> {
     match resolve(args) {
         Some(spec) if spec.accepts(args.len()) => Ok(spec),
         Some(spec) => Err(Error::arity(spec.name)),

@@ -1,5 +1,5 @@
 //! Replies of any size. A large stored value is sent from where it lies, anything else that is
-//! large is copied in strides, and a reply that grows is charged to the tenant before it does.
+//! large is copied in strides, and a reply that grows is charged to the tenant as it does.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::{
     work::{STRIDE_BYTES, copy_ns},
 };
 
-/// Below this size, copying a value is cheaper than pinning it.
+/// Up to this size, copying a value is cheaper than pinning it.
 const LONGEST_PLAIN_BYTES: usize = STRIDE_BYTES;
 
 /// The memory that one command holds for its reply and its scratch work.
@@ -64,27 +64,6 @@ impl Budget {
         Ok(())
     }
 
-    /// Writes a stored value, or nil, as one part of a longer reply.
-    #[inline]
-    pub async fn entry(
-        &mut self,
-        transaction: &mut Transaction,
-        entry: Option<Entry>,
-        out: &mut Writer,
-    ) -> Result<(), Error> {
-        match entry {
-            Some(entry) if entry.len() > LONGEST_PLAIN_BYTES => {
-                Box::pin(self.long_range(transaction, entry, 0..entry.len(), out)).await?;
-            }
-            Some(entry) => {
-                out.bulk(transaction.bytes(entry));
-                transaction.pace(copy_ns(entry.len())).await;
-            }
-            None => out.null(),
-        }
-        self.cover(transaction, out, 0)
-    }
-
     /// Writes a string as one part of a longer reply.
     pub async fn bulk(
         &mut self,
@@ -97,28 +76,6 @@ impl Budget {
         for stride in bytes.chunks(STRIDE_BYTES) {
             out.raw(stride);
             transaction.pace(copy_ns(stride.len())).await;
-        }
-        out.end_bulk();
-        Ok(())
-    }
-
-    async fn long_range(
-        &mut self,
-        transaction: &mut Transaction,
-        entry: Entry,
-        range: Range<usize>,
-        out: &mut Writer,
-    ) -> Result<(), Error> {
-        if let Some(pin) = transaction.pin(entry) {
-            out.bulk_attached(Box::new(PinnedRange { pin, range }));
-            return Ok(());
-        }
-        self.cover(transaction, out, range.len())?;
-        out.begin_bulk(range.len());
-        for start in range.clone().step_by(STRIDE_BYTES) {
-            let end = range.end.min(start + STRIDE_BYTES);
-            out.raw(&transaction.bytes(entry)[start..end]);
-            transaction.pace(copy_ns(end - start)).await;
         }
         out.end_bulk();
         Ok(())
@@ -137,45 +94,25 @@ impl AsRef<[u8]> for PinnedRange {
 }
 
 /// Replies with a stored string, or with nil.
-#[inline]
-pub async fn reply_entry(
-    transaction: &mut Transaction,
-    entry: Option<Entry>,
-    out: &mut Writer,
-) -> Result<(), Error> {
+#[inline(always)]
+pub fn reply_entry(transaction: &Transaction, entry: Option<Entry>, out: &mut Writer) {
     match entry {
         Some(entry) if entry.len() <= LONGEST_PLAIN_BYTES => out.bulk(transaction.bytes(entry)),
-        Some(entry) => Box::pin(reply_long(transaction, entry, 0..entry.len(), out)).await?,
+        Some(entry) => reply_range(transaction, entry, 0..entry.len(), out),
         None => out.null(),
     }
-    Ok(())
 }
 
-/// Replies with part of a stored string.
+/// Replies with part of a stored string. It has no need to yield, because the store can pin any
+/// value that is too long to copy in one go.
 ///
 /// # Panics
 /// If `range` does not lie within the value.
-#[inline]
-pub async fn reply_range(
-    transaction: &mut Transaction,
-    entry: Entry,
-    range: Range<usize>,
-    out: &mut Writer,
-) -> Result<(), Error> {
-    if range.len() > LONGEST_PLAIN_BYTES {
-        return Box::pin(reply_long(transaction, entry, range, out)).await;
+pub fn reply_range(transaction: &Transaction, entry: Entry, range: Range<usize>, out: &mut Writer) {
+    if range.len() > LONGEST_PLAIN_BYTES
+        && let Some(pin) = transaction.pin(entry)
+    {
+        return out.bulk_attached(Box::new(PinnedRange { pin, range }));
     }
     out.bulk(&transaction.bytes(entry)[range]);
-    Ok(())
-}
-
-async fn reply_long(
-    transaction: &mut Transaction,
-    entry: Entry,
-    range: Range<usize>,
-    out: &mut Writer,
-) -> Result<(), Error> {
-    Budget::new(out)
-        .long_range(transaction, entry, range, out)
-        .await
 }

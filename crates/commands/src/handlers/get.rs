@@ -7,16 +7,24 @@ use super::{
     deadline::{self, Unit},
     kinds::get_string,
 };
-use crate::{Budget, Error, Options, Outcome, reply_entry, work::KeyWalk};
+use crate::{
+    Budget, Error, Options, Outcome, reply_entry,
+    work::{KeyWalk, copy_ns},
+};
 
-#[inline]
 pub(crate) async fn get(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
 ) -> Outcome {
+    at_once(transaction, args, out)
+}
+
+#[inline(always)]
+pub(crate) fn at_once(transaction: &mut Transaction, args: Args<'_>, out: &mut Writer) -> Outcome {
     let entry = get_string(transaction, args.at(1))?;
-    reply_entry(transaction, entry, out).await
+    reply_entry(transaction, entry, out);
+    Ok(())
 }
 
 pub(crate) async fn getdel(
@@ -25,7 +33,7 @@ pub(crate) async fn getdel(
     out: &mut Writer,
 ) -> Outcome {
     let entry = get_string(transaction, args.at(1))?;
-    reply_entry(transaction, entry, out).await?;
+    reply_entry(transaction, entry, out);
     if entry.is_some() {
         transaction.delete(args.at(1))?;
     }
@@ -54,7 +62,7 @@ pub(crate) async fn getex(
 
     let key = args.at(1);
     let entry = get_string(transaction, key)?;
-    reply_entry(transaction, entry, out).await?;
+    reply_entry(transaction, entry, out);
     match (entry, deadline_ms) {
         (Some(entry), Some(deadline_ms)) => deadline::set(transaction, key, entry, deadline_ms),
         (Some(entry), None) if persist => deadline::remove(transaction, key, entry).map(drop),
@@ -73,7 +81,12 @@ pub(crate) async fn mget(
     while let Some(words) = keys.next(transaction).await {
         // A key of another kind is nil here, and not an error.
         let entry = get_string(transaction, words.at(0)).ok().flatten();
-        budget.entry(transaction, entry, out).await?;
+        let before_bytes = out.held_bytes();
+        reply_entry(transaction, entry, out);
+        budget.cover(transaction, out, 0)?;
+        transaction
+            .pace(copy_ns(out.held_bytes() - before_bytes))
+            .await;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ pub(super) fn name(kind: Kind) -> &'static str {
 }
 
 /// The value of `key` for a command that works only on strings.
-#[inline]
+#[inline(always)]
 pub(super) fn get_string(
     transaction: &mut Transaction,
     key: &[u8],

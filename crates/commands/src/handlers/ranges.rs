@@ -29,7 +29,8 @@ pub(crate) async fn getrange(
         out.bulk(b"");
         return Ok(());
     };
-    reply_range(transaction, entry, resolve(start, end, entry.len()), out).await
+    reply_range(transaction, entry, resolve(start, end, entry.len()), out);
+    Ok(())
 }
 
 /// The bytes from `start` to `end` inclusive. As in Redis, an end before the value means its first

@@ -40,21 +40,22 @@ impl<'a> SetOptions<'a> {
     }
 }
 
-#[inline]
-pub(crate) async fn set(
+/// `SET`, if it has no option and a value that is quickly copied.
+#[inline(always)]
+pub(crate) fn at_once(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
-) -> Outcome {
-    if args.len() > 3 {
-        return set_with_options(transaction, args, out).await;
+) -> Option<Outcome> {
+    let (key, value) = (args.at(1), args.at(2));
+    if args.len() > 3 || value.len() > STRIDE_BYTES {
+        return None;
     }
-    transaction.put(args.at(1), args.at(2), None).await?;
-    out.ok();
-    Ok(())
+    let stored = transaction.put_buffered(key, value, None);
+    Some(stored.map(|()| out.ok()).map_err(Error::from))
 }
 
-async fn set_with_options(
+pub(crate) async fn set(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
@@ -74,7 +75,7 @@ async fn set_with_options(
     let mut old = None;
     if chosen.get {
         old = get_string(transaction, key)?;
-        reply_entry(transaction, old, out).await?;
+        reply_entry(transaction, old, out);
     } else if chosen.must_exist.is_some() || chosen.keep_deadline {
         old = transaction.get(key);
     }
@@ -151,7 +152,7 @@ pub(crate) async fn getset(
     out: &mut Writer,
 ) -> Outcome {
     let old = get_string(transaction, args.at(1))?;
-    reply_entry(transaction, old, out).await?;
+    reply_entry(transaction, old, out);
     Ok(transaction.put(args.at(1), args.at(2), None).await?)
 }
 

@@ -15,7 +15,10 @@ use hither_store::Transaction;
 pub use self::{
     generic::GenericCommand, keyless::KeylessCommand, server::ServerCommand, strings::StringCommand,
 };
-use crate::{Error, Spec};
+use crate::{
+    Error, Spec,
+    handlers::{get, set},
+};
 
 const FAMILIES: &[&[Spec]] = &[
     strings::SPECS,
@@ -47,10 +50,29 @@ pub async fn execute(
     args: Args<'_>,
     out: &mut Writer,
 ) -> Result<(), Error> {
+    if let Some(outcome) = execute_at_once(command, transaction, args, out) {
+        return outcome;
+    }
     match command {
         DataCommand::String(command) => command.execute(transaction, args, out).await,
         DataCommand::Generic(command) => command.execute(transaction, args, out).await,
         DataCommand::Keyless(command) => command.execute(transaction, args, out).await,
+    }
+}
+
+/// Does what [`execute`] does for `GET`, and for a plain `SET` of a small value, without the cost of a
+/// future. For any other request it returns `None` and has written nothing.
+#[inline(always)]
+pub fn execute_at_once(
+    command: DataCommand,
+    transaction: &mut Transaction,
+    args: Args<'_>,
+    out: &mut Writer,
+) -> Option<Result<(), Error>> {
+    match command {
+        DataCommand::String(StringCommand::Get) => Some(get::at_once(transaction, args, out)),
+        DataCommand::String(StringCommand::Set) => set::at_once(transaction, args, out),
+        _ => None,
     }
 }
 

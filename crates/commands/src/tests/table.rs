@@ -142,7 +142,7 @@ fn the_future_of_a_command_stays_small() {
     );
     let bytes = size_of_val(&future);
     assert!(
-        bytes <= 1280,
+        bytes <= 768,
         "{bytes} bytes for every connection: make the new handler `boxed`"
     );
 }
