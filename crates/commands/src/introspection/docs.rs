@@ -4,7 +4,7 @@ use hither_resp::{Args, Writer};
 use hither_store::Transaction;
 
 use super::{
-    DESCRIPTION_NS,
+    DESCRIPTION_NS, describe_all,
     syntax::{self, Argument, Shape},
     top_level, write_status_set,
 };
@@ -18,10 +18,7 @@ pub(crate) async fn docs(
     let names = args.skip(2);
     if names.is_empty() {
         out.map(top_level().count());
-        for spec in top_level() {
-            describe(spec, out);
-            transaction.pace(DESCRIPTION_NS).await;
-        }
+        describe_all(describe, transaction, out).await;
         return Ok(());
     }
     let mut known = 0;

@@ -3,7 +3,7 @@
 use hither_resp::{Args, Writer};
 use hither_store::Transaction;
 
-use super::{DESCRIPTION_NS, chosen, top_level, write_status_set};
+use super::{DESCRIPTION_NS, chosen, describe_all, top_level, write_status_set};
 use crate::{
     Budget, Flags, Group, Outcome, Route, ServerCommand, Spec, find,
     keys::{Extent, Keys},
@@ -17,10 +17,7 @@ pub(crate) async fn command(
     let names = args.skip(2);
     if names.is_empty() {
         out.array(top_level().count());
-        for spec in top_level() {
-            describe(spec, out);
-            transaction.pace(DESCRIPTION_NS).await;
-        }
+        describe_all(describe, transaction, out).await;
         return Ok(());
     }
     let mut budget = Budget::new(out);

@@ -10,6 +10,7 @@ pub(crate) mod reference;
 mod syntax;
 
 use hither_resp::Writer;
+use hither_store::Transaction;
 
 use crate::Spec;
 
@@ -18,6 +19,17 @@ const DESCRIPTION_NS: usize = 10_000;
 
 fn top_level() -> impl Iterator<Item = &'static Spec> {
     crate::all().filter(|spec| !spec.is_subcommand())
+}
+
+async fn describe_all(
+    describe: fn(&Spec, &mut Writer),
+    transaction: &mut Transaction,
+    out: &mut Writer,
+) {
+    for spec in top_level() {
+        describe(spec, out);
+        transaction.pace(DESCRIPTION_NS).await;
+    }
 }
 
 fn write_status_set(names: &[&str], out: &mut Writer) {
