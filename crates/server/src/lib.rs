@@ -1,1 +1,3 @@
 //! Internal.
+
+pub mod functions;

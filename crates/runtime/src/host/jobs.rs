@@ -35,14 +35,14 @@ impl<D: Data> Host<'_, D> {
             Job::CopyIn(source, range, destination) => {
                 for piece in pieces(range.clone()) {
                     let start = destination + (piece.start - range.start);
-                    self.copy_piece_in(source, piece, start);
+                    self.copy_piece_in(source, piece, start)?;
                     self.pace().await?;
                 }
             }
             Job::CopyOut(source, range) => {
                 self.call().reply.begin_bulk(range.len());
                 for piece in pieces(range) {
-                    self.copy_piece_out(source, piece);
+                    self.copy_piece_out(source, piece)?;
                     self.pace().await?;
                 }
                 self.call().reply.end_bulk();

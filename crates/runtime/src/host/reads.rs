@@ -20,6 +20,14 @@ pub(super) fn clip(length: usize, offset: u32, capacity: usize) -> Range<usize> 
     start..length.min(start + capacity)
 }
 
+/// A range that lies within its value's length. A damaged store may still not have the bytes.
+#[inline(always)]
+pub(super) fn part(bytes: &[u8], range: Range<usize>) -> Result<&[u8], Failure> {
+    bytes
+        .get(range)
+        .ok_or(Failure::Misuse("read a stored value that is damaged"))
+}
+
 impl<D: Data> Host<'_, D> {
     #[inline]
     pub fn get(&mut self, key: u32, key_length: u32) -> Outcome {
@@ -38,7 +46,7 @@ impl<D: Data> Host<'_, D> {
     ) -> Outcome {
         let destination = self.state.memory.range(destination, capacity)?;
         match self.look_up(self.state.memory.range(key, key_length)?)? {
-            Some(entry) => Ok(self.copy_in(Source::Stored(entry), offset, destination)),
+            Some(entry) => self.copy_in(Source::Stored(entry), offset, destination),
             None => Ok(ABSENT),
         }
     }
@@ -73,9 +81,12 @@ impl<D: Data> Host<'_, D> {
         };
         self.look_up_many(keys, count, most, |host, index, entry| {
             let start = destination.start + index * capacity;
-            let length = entry.map_or(ABSENT, |entry| {
-                host.copy_in(Source::Stored(entry), offset, start..start + capacity)
-            });
+            let length = match entry {
+                Some(entry) => {
+                    host.copy_in(Source::Stored(entry), offset, start..start + capacity)?
+                }
+                None => ABSENT,
+            };
             host.store(lengths.start, index, (length as i32).to_le_bytes());
             Ok(())
         })
@@ -84,7 +95,7 @@ impl<D: Data> Host<'_, D> {
     #[inline]
     pub fn read(&mut self, handle: u32, offset: u32, destination: u32, capacity: u32) -> Outcome {
         let destination = self.state.memory.range(destination, capacity)?;
-        Ok(self.copy_in(self.state.handles.get(handle)?, offset, destination))
+        self.copy_in(self.state.handles.get(handle)?, offset, destination)
     }
 
     pub fn deadline(&mut self, handle: u32) -> Outcome {
@@ -179,19 +190,29 @@ impl<D: Data> Host<'_, D> {
 
     /// Copies from `offset` as much as fits, now or as a job, and returns the whole length.
     #[inline(always)]
-    fn copy_in(&mut self, source: Source<D::Entry>, offset: u32, destination: Range<usize>) -> i64 {
+    fn copy_in(
+        &mut self,
+        source: Source<D::Entry>,
+        offset: u32,
+        destination: Range<usize>,
+    ) -> Outcome {
         let length = self.length(source);
         let range = clip(length, offset, destination.len());
         match range.len() {
             0 => {}
-            1..=PIECE_BYTES => self.copy_piece_in(source, range, destination.start),
+            1..=PIECE_BYTES => self.copy_piece_in(source, range, destination.start)?,
             _ => self.defer(Job::CopyIn(source, range, destination.start)),
         }
-        length as i64
+        Ok(length as i64)
     }
 
     #[inline(always)]
-    pub fn copy_piece_in(&mut self, source: Source<D::Entry>, range: Range<usize>, start: usize) {
+    pub fn copy_piece_in(
+        &mut self,
+        source: Source<D::Entry>,
+        range: Range<usize>,
+        start: usize,
+    ) -> Result<(), Failure> {
         self.add_bytes(range.len());
         let (state, call) = self.parts();
         let bytes = match source {
@@ -203,6 +224,8 @@ impl<D: Data> Host<'_, D> {
             Source::Response(start, end) => &state.handles.responses[start..end],
             Source::Guest(..) => unreachable!("no handle names the guest's memory"),
         };
-        state.memory.all_mut()[start..][..range.len()].copy_from_slice(&bytes[range]);
+        let piece = part(bytes, range)?;
+        state.memory.all_mut()[start..][..piece.len()].copy_from_slice(piece);
+        Ok(())
     }
 }

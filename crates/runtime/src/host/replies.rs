@@ -8,7 +8,11 @@ use hither_limits::functions::{FUNCTION_REPLY_BYTES, FUNCTION_TEXT_BYTES};
 use hither_resp::{Protocol, Writer};
 
 use super::{
-    Host, Outcome, PIECE_BYTES, handles::Source, jobs::Job, reads::clip, state::REPLY_TOO_LARGE,
+    Host, Outcome, PIECE_BYTES,
+    handles::Source,
+    jobs::Job,
+    reads::{clip, part},
+    state::REPLY_TOO_LARGE,
 };
 use crate::{Data, Failure};
 
@@ -147,7 +151,7 @@ impl<D: Data> Host<'_, D> {
             return self.long_string(source, range);
         }
         self.call().reply.begin_bulk(range.len());
-        self.copy_piece_out(source, range);
+        self.copy_piece_out(source, range)?;
         self.call().reply.end_bulk();
         Ok(0)
     }
@@ -168,13 +172,18 @@ impl<D: Data> Host<'_, D> {
     }
 
     #[inline(always)]
-    pub fn copy_piece_out(&mut self, source: Source<D::Entry>, range: Range<usize>) {
+    pub fn copy_piece_out(
+        &mut self,
+        source: Source<D::Entry>,
+        range: Range<usize>,
+    ) -> Result<(), Failure> {
         self.add_bytes(range.len());
         let (state, call) = self.parts();
         let bytes = match source {
             Source::Stored(entry) => D::bytes(call.transaction, entry),
             _ => state.unstored(call.inputs, source),
         };
-        call.reply.raw(&bytes[range]);
+        call.reply.raw(part(bytes, range)?);
+        Ok(())
     }
 }

@@ -1,0 +1,47 @@
+//! Libraries and calls: `FUNCTION`, `FCALL` and `FCALL_RO`.
+//!
+//! The server has one [`Functions`], each tenant one [`Libraries`], and each connection one
+//! [`Caller`]. A call is [`Caller::resolve`], then [`Caller::attempt`] inside a transaction for as
+//! long as that is retried. A batch of requests ends with [`Caller::release`].
+//!
+//! A tenant's calls and loads wait only for that tenant's own, and everything that they hold is
+//! charged to its account.
+
+mod caller;
+mod commands;
+mod compile_queue;
+mod data;
+mod libraries;
+mod seats;
+mod usage;
+
+use std::{io, sync::Arc};
+
+use hither_runtime::{Compiler, Runtime};
+
+pub use self::{
+    caller::{Call, Caller},
+    libraries::Libraries,
+    usage::FunctionUsage,
+};
+use self::{compile_queue::CompileQueue, data::StoreData};
+
+/// What all tenants' functions share: the sandbox, and the threads that wait for compilers.
+pub struct Functions {
+    runtime: Arc<Runtime<StoreData>>,
+    queue: CompileQueue,
+}
+
+impl Functions {
+    /// The `hither` binary passes [`Compiler::this_program`].
+    pub fn new(compiler: Compiler) -> io::Result<Arc<Self>> {
+        let runtime = Runtime::new(compiler)?;
+        let queue = CompileQueue::start()?;
+        Ok(Arc::new(Self { runtime, queue }))
+    }
+
+    /// How many instances exist, busy or idle.
+    pub fn instances(&self) -> usize {
+        self.runtime.instances()
+    }
+}
