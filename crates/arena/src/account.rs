@@ -246,6 +246,11 @@ impl Charge {
         Ok(())
     }
 
+    /// Moves the amount into a charge of its own.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.account.clone()))
+    }
+
     /// Changes the amount to what is held already, whatever the quota says.
     #[inline]
     pub fn force(&mut self, bytes: usize) {

@@ -34,6 +34,6 @@ pub use classes::{LARGEST_BLOCK_BYTES, rounded_bytes};
 pub use extents::Extent;
 pub use layout::{PAGE_BYTES, ROOT, ROOT_WORDS};
 pub use offset::Offset;
-pub use residency::{HugePages, Surplus};
+pub use residency::{HUGE_ARENA_BYTES, HugePages, Surplus};
 pub use step::{Fresh, Step};
 pub use timeline::{Moment, ReaderSlot, Timeline, Version, Words, WriterLock};

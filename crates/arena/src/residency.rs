@@ -18,7 +18,7 @@ use crate::{
 /// Shorter runs are not worth a system call, and longer ones are taken a part at a time.
 const SURPLUS_PAGES: Range<u64> = 16..16 * 1024;
 /// Below this size huge pages would cost more memory than they save time.
-const HUGE_ARENA_BYTES: usize = 16 << 20;
+pub const HUGE_ARENA_BYTES: usize = 16 << 20;
 const PAGES_PER_HUGE_PAGE: u64 = (HUGE_PAGE_BYTES / PAGE_BYTES) as u64;
 
 /// A free run that is set aside to go back to the kernel.
@@ -86,17 +86,12 @@ impl Arena {
         self.page_at(TOP) / PAGES_PER_HUGE_PAGE
     }
 
-    /// Whether [`Self::make_huge`] may find work.
-    pub fn wants_huge_pages(&self) -> bool {
-        self.usage().used_bytes >= HUGE_ARENA_BYTES
-    }
-
     /// Gives huge pages to the parts of a large arena that are in use or about to be, which nearly
     /// halves the cost of a cache miss. Each takes about a millisecond, so it does at most `most`,
     /// and returns whether more remain. A kernel that refuses is not asked about that part again.
     pub fn make_huge(&self, huge: &mut HugePages, mut most: usize) -> bool {
         let cold_takes = self.load(COLD_TAKES);
-        if !self.wants_huge_pages() || cold_takes == huge.cold_takes {
+        if self.usage().used_bytes < HUGE_ARENA_BYTES || cold_takes == huge.cold_takes {
             return false;
         }
         let current = self.growth_mark() as usize;

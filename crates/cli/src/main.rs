@@ -5,6 +5,7 @@
 mod bench;
 mod demo;
 mod function;
+mod serve;
 mod target;
 mod tenant;
 
@@ -22,6 +23,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Runs the server
+    Serve(serve::Args),
     /// Starts a private server and shows a graph query done from the client and as a function
     Demo(demo::Args),
     /// Builds libraries of storage functions
@@ -35,6 +38,7 @@ enum Command {
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
+        Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Function(args) => function::run(args),
         Command::Tenant(args) => tenant::run(args),

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod commands;
+pub mod connections;
 pub mod functions;
 
 /// Bytes in a kibibyte.

@@ -145,13 +145,14 @@ impl Requests {
         }
     }
 
-    /// Hands over the memory that a large request left behind, for the caller to free. If there is
+    /// Hands over the memory that earlier requests left behind, for the caller to free. If there is
     /// any, this ends the current batch.
     pub fn take_surplus(&mut self) -> Option<Vec<u8>> {
         let pending = self.pending_bytes();
-        if self.bytes.len() <= 4 * LARGEST_READ_BYTES || pending > 2 * LARGEST_READ_BYTES {
+        if self.bytes.len() <= pending + 4 * FIRST_READ_BYTES || pending > 2 * LARGEST_READ_BYTES {
             return None;
         }
+        self.read_bytes = FIRST_READ_BYTES;
         self.spare();
         self.spans.shrink_to_fit();
         let kept = self.bytes[..self.filled].to_vec();

@@ -1,3 +1,27 @@
-//! Internal.
+//! Internal to Hither, with no stable API: the server.
+//!
+//! Each module names only those after it: `server` and `door` accept connections, `connection`
+//! runs their requests, `admin` answers those that are about the server rather than about data,
+//! `tenants` owns what they work on, `functions` calls the sandbox, `net` moves bytes, and
+//! `executor` shares the workers out.
 
-pub mod functions;
+#![deny(unsafe_code)]
+
+mod admin;
+#[allow(unsafe_code)]
+mod allocator;
+mod capacity;
+mod connection;
+mod door;
+mod executor;
+mod functions;
+mod net;
+mod server;
+mod settings;
+mod shared;
+mod size;
+mod tenants;
+
+pub use server::{Server, StartError};
+pub use settings::Settings;
+pub use size::{human_size, parse_size};

@@ -78,6 +78,9 @@ pub struct Store {
 }
 
 impl Store {
+    /// The size from which [`Self::make_huge`] does anything.
+    pub const HUGE_BYTES: usize = hither_arena::HUGE_ARENA_BYTES;
+
     /// An empty store. The capacity costs only address space; `account` pays for what is used.
     pub fn create(capacity_bytes: usize, account: Arc<Account>) -> io::Result<Arc<Self>> {
         let mut seed = [0; 8];
@@ -205,11 +208,6 @@ impl Store {
         if let Ok(mut huge_pages) = self.huge_pages.lock() {
             self.arena.give_back(surplus, &mut huge_pages);
         }
-    }
-
-    /// Whether the store is large enough for huge pages.
-    pub fn wants_huge_pages(&self) -> bool {
-        self.arena.wants_huge_pages()
     }
 
     /// Gives some of the arena huge pages, and returns whether there is more to do. It blocks, for

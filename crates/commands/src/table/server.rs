@@ -11,9 +11,9 @@ pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
 
 super::declare::server_commands! {
     Connection {
-        Auth "auth" -2 [NO_AUTH FAST] [],
+        Auth "auth" -2 [NO_AUTH FAST NO_MULTI] [],
             "[username] password", "Logs in. Tools without a user name can send name:password as the password.";
-        Hello "hello" -1 [NO_AUTH FAST] [],
+        Hello "hello" -1 [NO_AUTH FAST NO_MULTI] [],
             "[protocol [AUTH username password] [SETNAME name]]",
             "Chooses RESP2 or RESP3, may log in, and describes the server.";
         Quit "quit" -1 [NO_AUTH FAST] [],
@@ -32,7 +32,7 @@ super::declare::server_commands! {
             "", "Describes the connection.";
         ClientList "client|list" -2 [DANGEROUS] [],
             "[TYPE type] [ID id [id ...]]", "Describes the tenant's connections, one on each line.";
-        ClientKill "client|kill" -3 [DANGEROUS] [],
+        ClientKill "client|kill" -3 [DANGEROUS NO_MULTI] [],
             "<address|[ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME <YES|NO>]>",
             "Closes those of the tenant's connections that match.";
     }
@@ -59,34 +59,34 @@ super::declare::server_commands! {
             "function numkeys [key ...] [argument ...]", "Calls a function as one transaction.";
         FcallRo "fcall_ro" -3 [CALL] [counted(2, READS)],
             "function numkeys [key ...] [argument ...]", "Calls a function that never writes.";
-        FunctionLoad "function|load" -3 [WRITE GROWS] [],
+        FunctionLoad "function|load" -3 [WRITE GROWS NO_MULTI] [],
             "[REPLACE] payload", "Compiles a library, makes its functions callable and returns its name.";
         FunctionList "function|list" -2 [] [],
             "[LIBRARYNAME pattern] [WITHCODE]", "Describes the tenant's libraries and their functions.";
-        FunctionDelete "function|delete" 3 [WRITE] [],
+        FunctionDelete "function|delete" 3 [WRITE NO_MULTI] [],
             "library", "Removes a library.";
-        FunctionFlush "function|flush" -2 [WRITE] [],
+        FunctionFlush "function|flush" -2 [WRITE NO_MULTI] [],
             "[ASYNC|SYNC]", "Removes all the tenant's libraries.";
         FunctionStats "function|stats" 2 [] [],
             "", "Counts the tenant's libraries and functions.";
     }
     Tenant {
-        TenantCreate "tenant|create" -3 [OPERATOR DANGEROUS] [],
+        TenantCreate "tenant|create" -3 [OPERATOR DANGEROUS NO_MULTI] [],
             "name [PASSWORD password] [MEMORY size] [WEIGHT weight] [CPU-LIMIT milliseconds] [CONNECTIONS count] [ATTACH <yes|no>] [EVICTION <noeviction|allkeys-lru|volatile-lru>]",
             "Adds a tenant with its own keys, libraries and quotas.";
-        TenantSet "tenant|set" -3 [OPERATOR DANGEROUS] [],
+        TenantSet "tenant|set" -3 [OPERATOR DANGEROUS NO_MULTI] [],
             "name [PASSWORD password] [MEMORY size] [WEIGHT weight] [CPU-LIMIT milliseconds] [CONNECTIONS count] [ATTACH <yes|no>] [EVICTION <noeviction|allkeys-lru|volatile-lru>]",
             "Changes a tenant's password or quotas while it runs.";
-        TenantDrop "tenant|drop" 3 [OPERATOR DANGEROUS] [],
+        TenantDrop "tenant|drop" 3 [OPERATOR DANGEROUS NO_MULTI] [],
             "name", "Removes a tenant with its connections, keys and libraries.";
         TenantList "tenant|list" 2 [OPERATOR DANGEROUS] [],
             "", "Describes every tenant.";
         TenantUsage "tenant|usage" -2 [] [],
             "[name]", "Returns what a tenant has used. Only the operator may name another tenant.";
-        TenantLoginSet "tenant|login-set" -6 [OPERATOR DANGEROUS] [],
+        TenantLoginSet "tenant|login-set" -6 [OPERATOR DANGEROUS NO_MULTI] [],
             "tenant login ROLE <full|read-only|call-only> [PASSWORD password]",
             "Adds a further login to a tenant, or changes one.";
-        TenantLoginDrop "tenant|login-drop" 4 [OPERATOR DANGEROUS] [],
+        TenantLoginDrop "tenant|login-drop" 4 [OPERATOR DANGEROUS NO_MULTI] [],
             "tenant login", "Removes one of a tenant's further logins.";
     }
 }

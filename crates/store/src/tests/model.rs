@@ -14,7 +14,7 @@ type Model = BTreeMap<(usize, Vec<u8>), Value>;
 
 fn random_key(random: &mut Rng) -> Vec<u8> {
     let number = random.u32(..if random.clone().bool() { 30 } else { 3000 });
-    let width = if number % 97 == 0 {
+    let width = if number.is_multiple_of(97) {
         9000
     } else {
         number as usize % 40

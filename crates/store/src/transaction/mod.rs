@@ -231,8 +231,8 @@ impl Transaction {
         }
     }
 
-    /// Lets go of the lock and the snapshot, and follows the data if it has moved.
-    pub(crate) fn let_go(&mut self) {
+    /// Between two attempts: lets go of the lock and the snapshot, and follows the data if it has moved.
+    pub fn let_go(&mut self) {
         self.unlock();
         if let Some(slot) = self.slot.take() {
             self.store.arena.timeline().leave(slot);
@@ -339,8 +339,7 @@ impl Transaction {
 
     #[cold]
     fn shed_sets(&mut self) {
-        let charge = Charge::new(self.store.account().clone());
-        let charge = std::mem::replace(&mut self.charge, charge);
+        let charge = self.charge.take();
         let large = charge.bytes() > 256 * KIB;
         let sets = (
             std::mem::take(&mut self.reads),

@@ -1,0 +1,228 @@
+//! The `CLIENT` commands. They reach only the connections of the caller's own tenant.
+
+use std::{collections::BTreeSet, sync::atomic::Ordering::Relaxed};
+
+use hither_commands::{Budget, Error, Keyword};
+use hither_limits::connections::{CLIENT_IDS, CLIENT_NAME_BYTES, NAME_BYTES};
+use hither_resp::{Args, Protocol, parse_integer};
+
+use super::Admin;
+use crate::tenants::{Card, OPERATOR, Role};
+
+/// Checks a connection's name. `CLIENT LIST` separates its fields by spaces and its lines by breaks.
+pub(crate) fn client_name(word: &[u8]) -> Result<String, Error> {
+    printable("Client names", word)
+}
+
+fn printable(what: &str, word: &[u8]) -> Result<String, Error> {
+    if word.len() > CLIENT_NAME_BYTES {
+        return Err(Error::new(format!(
+            "ERR {what} cannot be longer than {CLIENT_NAME_BYTES} bytes."
+        )));
+    }
+    if !word.iter().all(u8::is_ascii_graphic) {
+        return Err(Error::new(format!(
+            "ERR {what} cannot contain spaces, newlines or special characters."
+        )));
+    }
+    Ok(String::from_utf8_lossy(word).into_owned())
+}
+
+/// One line of `CLIENT LIST`, with the fields that clients expect of Redis.
+pub(super) fn describe(card: &Card) -> String {
+    let details = card.details.lock();
+    let queued = card.queued.load(Relaxed);
+    let command = hither_commands::all().nth(card.command.load(Relaxed));
+    format!(
+        "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub=0 psub=0 ssub=0 multi={queued} \
+         qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=0 obl=0 oll=0 omem=0 tot-mem={} events=r cmd={} user={} redir=-1 \
+         resp={} lib-name={} lib-ver={}\n",
+        card.id,
+        card.ends.peer,
+        card.ends.local,
+        card.ends.descriptor,
+        details.name,
+        card.opened.elapsed().as_secs(),
+        card.task.idle().as_secs(),
+        if queued < 0 { "N" } else { "x" },
+        card.keyspace.load(Relaxed),
+        card.memory_bytes.load(Relaxed),
+        command.map_or("NULL", |spec| spec.name),
+        details.user,
+        if details.protocol == Protocol::Resp3 {
+            3
+        } else {
+            2
+        },
+        details.library_name,
+        details.library_version,
+    )
+}
+
+/// Which connections a command is about.
+#[derive(Default)]
+struct Filter<'a> {
+    ids: BTreeSet<u64>,
+    /// Every connection is of the type `normal`.
+    other_type: bool,
+    user: Option<&'a [u8]>,
+    peer: Option<&'a [u8]>,
+    local: Option<&'a [u8]>,
+    skipped_id: Option<u64>,
+}
+
+impl Filter<'_> {
+    fn accepts(&self, card: &Card) -> bool {
+        let is =
+            |wanted: Option<&[u8]>, actual: &str| wanted.is_none_or(|it| it == actual.as_bytes());
+        (self.ids.is_empty() || self.ids.contains(&card.id))
+            && !self.other_type
+            && self.skipped_id != Some(card.id)
+            && is(self.peer, &card.ends.peer)
+            && is(self.local, &card.ends.local)
+            && is(self.user, &card.details.lock().user)
+    }
+}
+
+impl Admin<'_> {
+    pub(super) fn client_set_name(&mut self, args: Args<'_>) -> Result<(), Error> {
+        self.card.details.lock().name = client_name(args.at(2))?;
+        self.out.ok();
+        Ok(())
+    }
+
+    pub(super) fn client_get_name(&mut self) {
+        match self.card.details.lock().name.as_str() {
+            "" => self.out.null(),
+            name => self.out.bulk(name),
+        }
+    }
+
+    pub(super) fn client_set_info(&mut self, args: Args<'_>) -> Result<(), Error> {
+        let details = &mut *self.card.details.lock();
+        let field = match Keyword::new(args.at(2)).name() {
+            b"lib-name" => &mut details.library_name,
+            b"lib-ver" => &mut details.library_version,
+            _ => return Err(Error::quoting("ERR Unrecognized option '", args.at(2), "'")),
+        };
+        *field = printable(&String::from_utf8_lossy(args.at(2)), args.at(3))?;
+        self.out.ok();
+        Ok(())
+    }
+
+    pub(super) async fn client_list(&mut self, args: Args<'_>) -> Result<(), Error> {
+        let filter = self.filter(args.skip(2), None).await?;
+        let (mut text, mut after, mut budget) = (String::new(), 0, Budget::new(self.out));
+        while let Some(card) = self.tenant.next_client(after) {
+            if filter.accepts(&card) {
+                text += &describe(&card);
+                budget.cover(self.transaction, self.out, 2 * text.len())?;
+            }
+            after = card.id;
+            self.transaction.pace(2000).await;
+        }
+        self.out.verbatim(&text);
+        Ok(())
+    }
+
+    pub(super) async fn client_kill(&mut self, args: Args<'_>) -> Result<(), Error> {
+        let by_address = args.len() == 3;
+        let filter = match by_address {
+            true => Filter {
+                peer: Some(args.at(2)),
+                ..Filter::default()
+            },
+            false => self.filter(args.skip(2), Some(self.card.id)).await?,
+        };
+        let (mut killed, mut after) = (0, 0);
+        while let Some(card) = self.tenant.next_client(after) {
+            // A further login of the operator's tenant is not the operator.
+            let outranks = self.role != Role::Operator && card.details.lock().user == OPERATOR;
+            if filter.accepts(&card) && !outranks {
+                killed += 1;
+                match card.id == self.card.id {
+                    true => card.leaving.store(true, Relaxed),
+                    false => self.tenant.expel(&card),
+                }
+            }
+            after = card.id;
+            self.transaction.pace(1000).await;
+        }
+        match (by_address, killed) {
+            (true, 0) => return Err(Error::new("ERR No such client")),
+            (true, _) => self.out.ok(),
+            (false, _) => self.out.integer(killed),
+        }
+        Ok(())
+    }
+
+    async fn filter<'a>(
+        &mut self,
+        mut rest: Args<'a>,
+        skipped_id: Option<u64>,
+    ) -> Result<Filter<'a>, Error> {
+        let mut filter = Filter {
+            skipped_id,
+            ..Filter::default()
+        };
+        while !rest.is_empty() {
+            let (option, value) = (
+                Keyword::new(rest.at(0)),
+                rest.get(1).ok_or_else(Error::syntax)?,
+            );
+            let mut used = 2;
+            match (option.name(), Keyword::new(value).name()) {
+                (b"id", _) => used = 1 + self.read_ids(rest.skip(1), &mut filter.ids)?,
+                (b"type", b"normal") => filter.other_type = false,
+                (b"type", b"master" | b"primary" | b"slave" | b"replica" | b"pubsub") => {
+                    filter.other_type = true
+                }
+                (b"type", _) => {
+                    return Err(Error::quoting("ERR Unknown client type '", value, "'"));
+                }
+                (b"user", _) if self.is_own_user(value) => filter.user = Some(value),
+                (b"user", _) => return Err(Error::quoting("ERR No such user '", value, "'")),
+                (b"addr", _) => filter.peer = Some(value),
+                (b"laddr", _) => filter.local = Some(value),
+                (b"skipme", b"yes") => filter.skipped_id = Some(self.card.id),
+                (b"skipme", b"no") => filter.skipped_id = None,
+                _ => return Err(Error::syntax()),
+            }
+            rest = rest.skip(used);
+            self.transaction.pace(100 * used).await;
+        }
+        Ok(filter)
+    }
+
+    /// Takes the numbers at the start of `words`, and returns how many there were.
+    fn read_ids(&self, words: Args<'_>, ids: &mut BTreeSet<u64>) -> Result<usize, Error> {
+        let mut count = 0;
+        for id in words.iter().map_while(parse_integer) {
+            let positive = u64::try_from(id).ok().filter(|&id| id > 0);
+            ids.insert(
+                positive.ok_or_else(|| Error::new("ERR client-id should be greater than 0"))?,
+            );
+            count += 1;
+            if count.max(ids.len()) > CLIENT_IDS {
+                return Err(Error::new(format!(
+                    "ERR a command names at most {CLIENT_IDS} connections"
+                )));
+            }
+        }
+        if count == 0 {
+            Err(Error::syntax())
+        } else {
+            Ok(count)
+        }
+    }
+
+    fn is_own_user(&self, user: &[u8]) -> bool {
+        match user.strip_prefix(self.tenant.name.as_bytes()) {
+            Some([]) => true,
+            Some([b'/', login @ ..]) if login.len() <= NAME_BYTES => {
+                str::from_utf8(login).is_ok_and(|login| self.tenant.login(login).is_some())
+            }
+            _ => false,
+        }
+    }
+}

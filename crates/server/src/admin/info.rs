@@ -1,0 +1,176 @@
+//! `INFO`. Its figures are the caller's tenant's, as if that tenant had the server to itself. Only
+//! the operator gets the section about the whole server.
+
+use std::fmt::{Display, Write};
+
+use hither_commands::Keyword;
+use hither_resp::Args;
+use hither_store::Clock;
+
+use super::{Admin, REDIS_VERSION};
+use crate::{
+    human_size,
+    tenants::{Role, eviction_name},
+};
+
+type Section = fn(&Admin<'_>, &mut Fields);
+
+const SECTIONS: [(&str, Section); 11] = [
+    ("Server", server),
+    ("Clients", clients),
+    ("Memory", memory),
+    ("Persistence", persistence),
+    ("Stats", stats),
+    ("Replication", |_, fields| {
+        fields.add(&[("role", &"master"), ("connected_slaves", &0)])
+    }),
+    ("CPU", cpu),
+    ("Modules", |_, _| {}),
+    ("Cluster", |_, fields| {
+        fields.add(&[("cluster_enabled", &0)])
+    }),
+    ("Tenants", tenants),
+    ("Keyspace", keyspace),
+];
+
+struct Fields(String);
+
+impl Fields {
+    fn add(&mut self, fields: &[(&str, &dyn Display)]) {
+        for (name, value) in fields {
+            let _ = write!(self.0, "{name}:{value}\r\n");
+        }
+    }
+
+    fn add_size(&mut self, name: &str, bytes: usize) {
+        self.add(&[
+            (name, &bytes),
+            (&format!("{name}_human"), &human_size(bytes)),
+        ]);
+    }
+}
+
+impl Admin<'_> {
+    pub(super) async fn info(&mut self, args: Args<'_>) {
+        let mut wanted = [args.len() == 1; SECTIONS.len()];
+        for word in args.skip(1) {
+            let all = matches!(
+                Keyword::new(word).name(),
+                b"all" | b"everything" | b"default"
+            );
+            for (wanted, (name, _)) in wanted.iter_mut().zip(SECTIONS) {
+                *wanted |= all || word.eq_ignore_ascii_case(name.as_bytes());
+            }
+            self.transaction.pace(100).await;
+        }
+        let mut fields = Fields(String::new());
+        for (wanted, (name, section)) in wanted.into_iter().zip(SECTIONS) {
+            if wanted && (name != "Tenants" || self.role == Role::Operator) {
+                let gap = if fields.0.is_empty() { "" } else { "\r\n" };
+                let _ = write!(fields.0, "{gap}# {name}\r\n");
+                section(self, &mut fields);
+            }
+        }
+        self.out.verbatim(&fields.0);
+    }
+}
+
+fn server(admin: &Admin<'_>, fields: &mut Fields) {
+    let uptime = admin.shared.executor.uptime().as_secs();
+    fields.add(&[
+        ("redis_version", &REDIS_VERSION),
+        ("server_name", &"hither"),
+        ("hither_version", &env!("CARGO_PKG_VERSION")),
+        ("redis_mode", &"standalone"),
+        ("os", &"Linux"),
+        ("arch_bits", &usize::BITS),
+        ("multiplexing_api", &"epoll"),
+        ("process_id", &std::process::id()),
+        ("run_id", &admin.shared.run_id),
+        ("tcp_port", &admin.shared.address.port()),
+        ("server_time_usec", &(Clock::System.now_ms() * 1000)),
+        ("uptime_in_seconds", &uptime),
+        ("uptime_in_days", &(uptime / 86_400)),
+        ("tenant", &admin.tenant.name),
+    ]);
+}
+
+fn clients(admin: &Admin<'_>, fields: &mut Fields) {
+    fields.add(&[
+        ("connected_clients", &admin.tenant.connections()),
+        ("maxclients", &admin.tenant.quotas().connections),
+        ("blocked_clients", &0),
+    ]);
+}
+
+fn memory(admin: &Admin<'_>, fields: &mut Fields) {
+    let (quotas, usage) = (admin.tenant.quotas(), admin.transaction.store().usage());
+    let used_bytes = admin.tenant.account.used_bytes();
+    fields.add_size("used_memory", used_bytes);
+    fields.add_size("used_memory_rss", used_bytes + usage.warm_bytes);
+    fields.add(&[(
+        "used_memory_dataset",
+        &usage.used_bytes.saturating_sub(usage.slack_bytes),
+    )]);
+    fields.add_size("maxmemory", quotas.memory_bytes);
+    fields.add(&[("maxmemory_policy", &eviction_name(quotas.eviction))]);
+}
+
+fn persistence(_: &Admin<'_>, fields: &mut Fields) {
+    fields.add(&[
+        ("loading", &0),
+        ("async_loading", &0),
+        ("rdb_bgsave_in_progress", &0),
+        ("aof_enabled", &0),
+        ("aof_rewrite_in_progress", &0),
+    ]);
+}
+
+fn stats(admin: &Admin<'_>, fields: &mut Fields) {
+    let (total, (expired, evicted)) = (
+        admin.tenant.usage.total(),
+        admin.transaction.store().removed_keys(),
+    );
+    fields.add(&[
+        ("total_connections_received", &total.logins),
+        ("total_commands_processed", &total.commands),
+        ("total_net_input_bytes", &total.bytes_in),
+        ("total_net_output_bytes", &total.bytes_out),
+        ("rejected_connections", &total.refused_logins),
+        ("expired_keys", &expired),
+        ("evicted_keys", &evicted),
+        ("keyspace_hits", &total.hits),
+        ("keyspace_misses", &total.misses),
+        ("total_error_replies", &total.errors),
+        ("transaction_conflicts", &total.conflicts),
+    ]);
+}
+
+/// The workers' time is not divided into user and system time, so all of it counts as the first.
+fn cpu(admin: &Admin<'_>, fields: &mut Fields) {
+    let seconds = format!("{:.6}", admin.tenant.cpu_time().as_secs_f64());
+    fields.add(&[("used_cpu_sys", &"0.000000"), ("used_cpu_user", &seconds)]);
+}
+
+fn tenants(admin: &Admin<'_>, fields: &mut Fields) {
+    let shared = admin.shared;
+    fields.add(&[
+        ("tenants", &shared.tenants.count()),
+        ("workers", &shared.executor.workers()),
+        ("stolen_tasks", &shared.executor.steals()),
+        ("server_connections", &shared.capacity.open()),
+        ("server_maxclients", &shared.capacity.most_connections),
+        ("server_rejected_connections", &shared.capacity.refused()),
+        ("server_instances", &shared.tenants.functions.instances()),
+    ]);
+    fields.add_size("server_used_memory", shared.tenants.pool.used_bytes());
+    fields.add_size("server_maxmemory", shared.tenants.pool.limit_bytes());
+}
+
+fn keyspace(admin: &Admin<'_>, fields: &mut Fields) {
+    let counts = admin.transaction.recent_counts().into_iter().enumerate();
+    for (number, counts) in counts.filter(|(_, counts)| counts.keys > 0) {
+        let summary = format!("keys={},expires={},avg_ttl=0", counts.keys, counts.expiring);
+        fields.add(&[(&format!("db{number}"), &summary)]);
+    }
+}

@@ -1,0 +1,71 @@
+//! The commands that are about the server, a tenant or its connections, rather than about data.
+//!
+//! What they show or change is the caller's own tenant's, unless the caller is the operator.
+
+mod clients;
+mod config;
+mod info;
+mod tenant_changes;
+mod tenant_reports;
+
+use std::sync::Arc;
+
+use hither_commands::{Error, ServerCommand};
+use hither_resp::{Args, Writer};
+use hither_store::Transaction;
+
+pub(crate) use self::clients::client_name;
+use crate::{
+    shared::Shared,
+    tenants::{Card, Role, Tenant},
+};
+
+/// The version of Redis whose commands these are. Clients choose features by it.
+pub(crate) const REDIS_VERSION: &str = "7.2.4";
+
+/// One such command's surroundings.
+pub(crate) struct Admin<'a> {
+    pub shared: &'a Shared,
+    pub tenant: &'a Arc<Tenant>,
+    pub card: &'a Arc<Card>,
+    pub role: Role,
+    /// For pacing, and for paying for long replies.
+    pub transaction: &'a mut Transaction,
+    pub out: &'a mut Writer,
+}
+
+impl Admin<'_> {
+    pub async fn run(mut self, command: ServerCommand, args: Args<'_>) -> Result<(), Error> {
+        use ServerCommand::*;
+        match command {
+            ClientId => self.out.integer(self.card.id as i64),
+            ClientSetName => self.client_set_name(args)?,
+            ClientGetName => self.client_get_name(),
+            ClientSetInfo => self.client_set_info(args)?,
+            ClientInfo => self.out.verbatim(&clients::describe(self.card)),
+            ClientList => self.client_list(args).await?,
+            ClientKill => self.client_kill(args).await?,
+            Info => self.info(args).await,
+            ConfigGet => self.config_get(args).await,
+            TenantCreate => self.tenant_create(args)?,
+            TenantSet => self.tenant_set(args).await?,
+            TenantDrop => self.tenant_drop(args).await?,
+            TenantLoginSet => self.login_set(args)?,
+            TenantLoginDrop => self.login_drop(args)?,
+            TenantList => self.tenant_list().await?,
+            TenantUsage => self.tenant_usage(args).await?,
+            Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch | Unwatch | Fcall
+            | FcallRo | FunctionLoad | FunctionList | FunctionDelete | FunctionFlush
+            | FunctionStats => {
+                return Err(Error::new("ERR Command not allowed inside a transaction"));
+            }
+        }
+        Ok(())
+    }
+
+    fn find_tenant(&self, name: &[u8]) -> Result<Arc<Tenant>, Error> {
+        let short = Some(name).filter(|name| name.len() <= hither_limits::connections::NAME_BYTES);
+        let found = short.and_then(|name| self.shared.tenants.get(str::from_utf8(name).ok()?));
+        found.ok_or_else(|| Error::quoting("ERR no such tenant '", name, "'"))
+    }
+}

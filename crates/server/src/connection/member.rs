@@ -1,0 +1,165 @@
+//! A connection that has logged in, and where each of its commands goes. All that it can reach
+//! belongs to one tenant.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use hither_commands::{Error, Route, ServerCommand, Spec};
+use hither_resp::{Args, Writer};
+use hither_store::{Charge, Mode, Transaction};
+
+use super::multi::Multi;
+use crate::{
+    admin::Admin,
+    functions::Caller,
+    shared::Shared,
+    tenants::{Card, Role, Seat, Tally},
+};
+
+pub(super) struct Member {
+    pub transaction: Transaction,
+    pub caller: Caller,
+    pub multi: Multi,
+    pub role: Role,
+    /// What the current batch has done.
+    pub tally: Tally,
+    /// The time of the last call, which a short call leaves to its caller to pace.
+    pub extra_work_ns: usize,
+    pub buffers: Charge,
+    pub card: Arc<Card>,
+    pub shared: Arc<Shared>,
+    pub seat: Seat,
+}
+
+impl Member {
+    pub fn new(shared: Arc<Shared>, card: Arc<Card>, seat: Seat, role: Role) -> Self {
+        let tenant = &seat.tenant;
+        Self {
+            transaction: Transaction::new(tenant.store()),
+            caller: Caller::new(tenant.libraries.clone()),
+            multi: Multi::new(tenant.account.clone()),
+            role,
+            tally: Tally::default(),
+            extra_work_ns: 0,
+            buffers: Charge::new(tenant.account.clone()),
+            card,
+            shared,
+            seat,
+        }
+    }
+
+    /// Overlaps the cache misses of a batch.
+    #[inline]
+    pub fn prefetch<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>) {
+        let mut keys = keys.peekable();
+        if keys.peek().is_some() && self.transaction.try_begin(Mode::ReadOnly) {
+            self.transaction.prefetch(keys);
+        }
+    }
+
+    /// Runs, or queues, a command that its login allows. An error leaves no reply and no writes.
+    #[inline]
+    pub async fn run(
+        &mut self,
+        spec: &'static Spec,
+        args: Args<'_>,
+        out: &mut Writer,
+    ) -> Result<(), Error> {
+        use ServerCommand::{Discard, Exec, Fcall, FcallRo};
+        match spec.route {
+            Route::Server(Exec) => Box::pin(self.exec(out)).await,
+            Route::Server(Discard) => self.discard(out),
+            _ if self.multi.is_open() => Box::pin(self.enqueue(spec, args, out)).await,
+            Route::Data(command) => self.run_data(spec, command, args, out).await,
+            Route::Server(Fcall | FcallRo) => self.call(spec, args, out).await,
+            Route::Server(command) => {
+                self.end_batch();
+                let mark = out.mark();
+                if command == ServerCommand::Info {
+                    self.transaction.begin(Mode::ReadOnly).await;
+                }
+                let result = Box::pin(self.run_server_command(command, args, out)).await;
+                self.transaction.abort();
+                result.inspect_err(|_| out.rewind(mark))
+            }
+        }
+    }
+
+    /// Runs a command that is no transaction by itself. Inside `EXEC` it may run more than once, so
+    /// the table keeps those out of `MULTI` for which that would show.
+    pub async fn run_server_command(
+        &mut self,
+        command: ServerCommand,
+        args: Args<'_>,
+        out: &mut Writer,
+    ) -> Result<(), Error> {
+        let Self {
+            transaction,
+            caller,
+            seat,
+            ..
+        } = self;
+        match command {
+            ServerCommand::Multi => self.multi.open(),
+            ServerCommand::Watch => self.watch(args).await?,
+            ServerCommand::Unwatch => self.multi.discard(),
+            ServerCommand::FunctionLoad => {
+                return caller
+                    .function_load(transaction, args, seat.tenant.cpu_limit(), out)
+                    .await;
+            }
+            ServerCommand::FunctionList => {
+                return caller.function_list(transaction, args, out).await;
+            }
+            ServerCommand::FunctionDelete => return caller.function_delete(args, out),
+            ServerCommand::FunctionFlush => return caller.function_flush(args, out),
+            ServerCommand::FunctionStats => {
+                caller.function_stats(out);
+                return Ok(());
+            }
+            _ => {
+                let (shared, tenant, card, role) =
+                    (&*self.shared, &seat.tenant, &self.card, self.role);
+                return Admin {
+                    shared,
+                    tenant,
+                    card,
+                    role,
+                    transaction,
+                    out,
+                }
+                .run(command, args)
+                .await;
+            }
+        }
+        out.ok();
+        Ok(())
+    }
+
+    /// Lets go of the lock, the snapshot and the instance, and books what the batch did.
+    pub fn end_batch(&mut self) {
+        self.transaction.release();
+        self.caller.release();
+        let activity = self.transaction.take_activity();
+        self.seat.tenant.usage.add(Tally {
+            hits: activity.hits,
+            misses: activity.misses,
+            writes: activity.writes,
+            conflicts: activity.conflicts,
+            ..std::mem::take(&mut self.tally)
+        });
+        self.card
+            .keyspace
+            .store(self.transaction.keyspace(), Relaxed);
+        self.card.queued.store(
+            self.multi.queued().map_or(-1, |count| count as isize),
+            Relaxed,
+        );
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.end_batch();
+        self.multi.discard();
+    }
+}

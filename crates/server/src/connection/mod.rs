@@ -1,0 +1,247 @@
+//! One connection, as one task: it reads a batch of requests, runs them in order, and answers with
+//! one write.
+//!
+//! It reads no further while replies are waiting to be sent, so a client that stops reading is
+//! slowed down by its own socket and holds a bounded amount of memory.
+
+mod attempts;
+mod buffers;
+mod login;
+mod member;
+mod multi;
+mod session;
+
+use std::{
+    io::{self, ErrorKind, IoSlice},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use hither_commands::{Error, Spec};
+use hither_limits::KIB;
+use hither_resp::{Requests, Stop};
+use hither_store::yield_now;
+
+use self::{buffers::Buffers, session::Session};
+use crate::{
+    capacity::Ticket,
+    executor::{Readiness, Task, within},
+    net::{Accepted, Socket, Stream, TlsAcceptor},
+    shared::Shared,
+    tenants::Card,
+};
+
+/// About as many cache misses as a core can have in flight.
+const BATCH_REQUESTS: usize = 32;
+/// What one write sends, which bounds its time.
+const WRITE_BYTES: usize = 128 * KIB;
+/// How long a closing connection waits for its peer to read the last reply.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(crate) struct Connection {
+    // The session goes first on drop, so a client that sees the socket close finds its seat free.
+    session: Session,
+    stream: Stream,
+    requests: Requests,
+    buffers: Buffers,
+}
+
+impl Connection {
+    pub fn new(
+        shared: Arc<Shared>,
+        ticket: Ticket,
+        ends: Accepted,
+        socket: socket2::Socket,
+        task: Arc<Task>,
+    ) -> Self {
+        let card = Card::new(ticket.id, ends, task.clone());
+        Self {
+            session: Session::new(shared, ticket, card),
+            stream: Stream {
+                socket: Socket::new(socket, task),
+                tls: None,
+            },
+            requests: Requests::default(),
+            buffers: Buffers::default(),
+        }
+    }
+
+    pub async fn run(mut self, tls: Option<TlsAcceptor>) {
+        if let Some(acceptor) = tls {
+            let handshake = Box::pin(acceptor.accept(&mut self.stream.socket));
+            match before(self.session.login_deadline, handshake).await {
+                Ok(tls) => self.stream.tls = Some(tls),
+                Err(_) => return,
+            }
+        }
+        self.session.start();
+        let ended = self.serve().await;
+        match ended.map_err(|error| error.kind()) {
+            Ok(()) => {}
+            Err(ErrorKind::TimedOut) if self.session.login_deadline.is_some() => {
+                self.session
+                    .out
+                    .error("ERR closing a connection that has not logged in in time");
+            }
+            Err(_) => return,
+        }
+        Box::pin(self.close()).await;
+    }
+
+    /// Returns when the connection is to be closed in good order.
+    async fn serve(&mut self) -> io::Result<()> {
+        while !self.session.closing {
+            // A login lifts the limits for the very next request, so until then they come singly.
+            let anonymous = self.session.member.is_none();
+            self.requests.set_anonymous(anonymous);
+            let stop = self
+                .requests
+                .parse(if anonymous { 1 } else { BATCH_REQUESTS });
+            self.run_batch().await?;
+            match stop {
+                _ if self.session.closing => {}
+                Stop::BatchFull => self.session.pace(1000).await,
+                Stop::NeedMore => {
+                    self.send().await?;
+                    self.receive().await?;
+                }
+                Stop::Discarded => self
+                    .session
+                    .refuse(None, &hither_store::Error::OutOfMemory.into()),
+                Stop::Invalid(error) => {
+                    Error::new(format!("ERR Protocol error: {error}")).reply(&mut self.session.out);
+                    self.session.closing = true;
+                }
+            }
+        }
+        self.send().await
+    }
+
+    async fn run_batch(&mut self) -> io::Result<()> {
+        let count = self.requests.len();
+        let mut specs: [Option<&'static Spec>; BATCH_REQUESTS] = [None; BATCH_REQUESTS];
+        for (index, spec) in specs[..count].iter_mut().enumerate() {
+            *spec = hither_commands::lookup(self.requests.get(index)).ok();
+        }
+        if let Some(member) = self.session.member.as_mut().filter(|_| count > 1) {
+            let first_key = |index: usize| specs[index]?.first_key(self.requests.get(index));
+            member.prefetch((0..count).filter_map(first_key));
+        }
+        for (index, &spec) in specs[..count].iter().enumerate() {
+            let (args, before_bytes) = (self.requests.get(index), self.session.out.held_bytes());
+            if !self.session.run_at_once(spec, args) {
+                self.session.run(spec, args).await;
+                if self.session.closing {
+                    break;
+                }
+            }
+            let unsent_bytes = self.session.out.held_bytes();
+            if unsent_bytes
+                >= self
+                    .buffers
+                    .most_unsent_bytes(self.session.member.is_some())
+            {
+                self.send().await?;
+                yield_now().await;
+            } else {
+                let copied_bytes =
+                    unsent_bytes.saturating_sub(before_bytes) + args.at(args.len() - 1).len();
+                self.session.pace(150 + copied_bytes / 4).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends every reply. The batch ends first, since the wait may be long.
+    async fn send(&mut self) -> io::Result<()> {
+        let Self {
+            session,
+            stream,
+            requests,
+            buffers,
+        } = self;
+        session.end_batch();
+        buffers.account(session, requests);
+        while !session.out.is_empty() {
+            let mut slices = [IoSlice::new(&[]); 8];
+            let used = session.out.fill(&mut slices, WRITE_BYTES);
+            let count = before(session.login_deadline, stream.write(&slices[..used])).await?;
+            session.out.sent(count);
+            session.count_bytes(0, count);
+            if !session.out.is_empty() {
+                yield_now().await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn receive(&mut self) -> io::Result<()> {
+        let Self {
+            session,
+            stream,
+            requests,
+            buffers,
+        } = self;
+        let task = &session.card.task;
+        if task.is(Readiness::Readable) || task.is(Readiness::Closed) {
+            // This read will not wait, and a client that never pauses must not keep the worker.
+            yield_now().await;
+        }
+        if buffers.needs_attention(requests) {
+            Box::pin(buffers.attend(session, requests)).await;
+        }
+        let deadline = session
+            .login_deadline
+            .or_else(|| buffers.surplus_deadline());
+        match before(deadline, stream.read(requests.spare())).await {
+            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
+            Ok(count) => {
+                requests.received(count);
+                session.count_bytes(count, 0);
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error)
+                if error.kind() == ErrorKind::TimedOut && deadline != session.login_deadline =>
+            {
+                buffers.shed(session, requests);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    async fn close(&mut self) {
+        self.session.log_out();
+        self.session.login_deadline = None;
+        hither_store::dispose(std::mem::take(&mut self.requests));
+        let goodbye = async {
+            if self.send().await.is_ok() {
+                self.stream.close().await;
+            }
+        };
+        within(LINGER, goodbye).await;
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.buffers.abandon(&mut self.session, &mut self.requests);
+    }
+}
+
+/// Fails with `TimedOut` if `work` is not done by the deadline.
+#[inline]
+async fn before<T>(
+    deadline: Option<Instant>,
+    work: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    let Some(deadline) = deadline else {
+        return work.await;
+    };
+    let left = deadline
+        .checked_duration_since(Instant::now())
+        .ok_or(ErrorKind::TimedOut)?;
+    Box::pin(within(left, work))
+        .await
+        .ok_or(ErrorKind::TimedOut)?
+}

@@ -1,0 +1,163 @@
+//! A connection's state between requests, and the first checks that each request meets.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Instant,
+};
+
+use hither_commands::{Error, Flags, Route, ServerCommand, Spec};
+use hither_resp::{Args, Writer};
+use hither_store::yield_now;
+
+use super::member::Member;
+use crate::{capacity::Ticket, shared::Shared, tenants::Card};
+
+const DENIED: &str = "DENIED This server has no password, so it takes connections only from its own \
+    machine. To let others in, set HITHER_PASSWORD or `password` in its configuration file, and restart it.";
+
+pub(super) struct Session {
+    /// Nothing until it has logged in.
+    pub member: Option<Box<Member>>,
+    pub shared: Arc<Shared>,
+    pub ticket: Ticket,
+    pub card: Arc<Card>,
+    pub out: Writer,
+    /// When it is closed unless it has logged in.
+    pub login_deadline: Option<Instant>,
+    /// Whether to close once the replies so far are sent.
+    pub closing: bool,
+}
+
+impl Session {
+    pub fn new(shared: Arc<Shared>, ticket: Ticket, card: Arc<Card>) -> Self {
+        let mut session = Self {
+            member: None,
+            shared,
+            ticket,
+            card,
+            out: Writer::default(),
+            login_deadline: None,
+            closing: false,
+        };
+        session.start_login_clock();
+        session
+    }
+
+    /// Without a password, a connection from this machine is the operator's and no other is let in.
+    pub fn start(&mut self) {
+        let admitted = match (self.shared.has_password, self.card.ends.from_this_machine) {
+            (true, _) => Ok(()),
+            (false, true) => self.log_in_without_password(),
+            (false, false) => Err(Error::new(DENIED)),
+        };
+        if let Err(error) = admitted {
+            error.reply(&mut self.out);
+            self.closing = true;
+        }
+    }
+
+    /// Runs a request if that is sure to need no waiting, and says whether it did.
+    #[inline(always)]
+    pub fn run_at_once(&mut self, spec: Option<&'static Spec>, args: Args<'_>) -> bool {
+        let (Some(member), Some(spec)) = (&mut self.member, spec) else {
+            return false;
+        };
+        member.run_at_once(spec, args, &mut self.out)
+    }
+
+    /// Runs a request, given what the table has for it, and writes its reply.
+    pub async fn run(&mut self, spec: Option<&'static Spec>, args: Args<'_>) {
+        let spec = match spec.ok_or(()).or_else(|()| hither_commands::lookup(args)) {
+            Ok(spec) => spec,
+            Err(error) => return self.refuse(hither_commands::find(args.at(0)), &error),
+        };
+        if let Err(error) = self.permit(spec) {
+            return self.refuse(Some(spec), &error);
+        }
+        self.card.command.store(spec.index, Relaxed);
+        let result = match (&mut self.member, spec.route) {
+            (Some(member), _) if !spec.flags.contains(Flags::NO_AUTH) => {
+                member.run(spec, args, &mut self.out).await
+            }
+            (_, Route::Server(command)) => Box::pin(self.run_login_command(command, args)).await,
+            (_, Route::Data(_)) => Err(Error::new("NOAUTH Authentication required.")),
+        };
+        if let Some(member) = &mut self.member {
+            member.tally.commands += 1;
+            member.tally.errors += u64::from(result.is_err());
+        }
+        if let Err(error) = result {
+            error.reply(&mut self.out);
+        }
+        self.closing |= self.card.leaving.load(Relaxed);
+    }
+
+    /// Answers a request that is not run at all. That spoils an open `MULTI`.
+    pub fn refuse(&mut self, spec: Option<&Spec>, error: &Error) {
+        let is_exec = spec.is_some_and(|spec| spec.route == Route::Server(ServerCommand::Exec));
+        if let Some(member) = &mut self.member {
+            member.tally.errors += 1;
+            if is_exec {
+                member.multi.discard()
+            } else {
+                member.multi.spoil()
+            }
+        }
+        match is_exec {
+            true => super::multi::aborted(error).reply(&mut self.out),
+            false => error.reply(&mut self.out),
+        }
+    }
+
+    fn permit(&self, spec: &Spec) -> Result<(), Error> {
+        match &self.member {
+            None if spec.flags.contains(Flags::NO_AUTH) => Ok(()),
+            None => Err(Error::new("NOAUTH Authentication required.")),
+            Some(member) if !member.role.allows(spec) => {
+                let (user, name) = (&self.card.details.lock().user, spec.name);
+                Err(Error::new(format!(
+                    "NOPERM User {user} has no permissions to run the '{name}' command"
+                )))
+            }
+            Some(member) if member.multi.is_open() && spec.flags.contains(Flags::NO_MULTI) => {
+                Err(Error::new(format!(
+                    "ERR Command '{}' not allowed inside a transaction",
+                    spec.name
+                )))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Counts work, and yields if the time slice is used up.
+    #[inline(always)]
+    pub async fn pace(&mut self, work_ns: usize) {
+        let is_over = |member: &mut Box<Member>| {
+            let work_ns = work_ns + std::mem::take(&mut member.extra_work_ns);
+            member.transaction.is_slice_over(work_ns)
+        };
+        if self.member.as_mut().is_none_or(is_over) {
+            self.end_batch();
+            yield_now().await;
+        }
+    }
+
+    /// Lets go of everything that others may be waiting for.
+    #[inline]
+    pub fn end_batch(&mut self) {
+        if let Some(member) = &mut self.member {
+            member.end_batch();
+        }
+    }
+
+    #[inline]
+    pub fn count_bytes(&mut self, received: usize, sent: usize) {
+        if let Some(member) = &mut self.member {
+            member
+                .seat
+                .tenant
+                .usage
+                .add_bytes(received as u64, sent as u64);
+        }
+    }
+}

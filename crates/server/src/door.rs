@@ -1,0 +1,83 @@
+//! Accepting connections, or telling them why not.
+
+use std::{os::fd::AsRawFd, sync::Arc, time::Duration};
+
+use hither_store::yield_now;
+use rustix::{io::Errno, net::SendFlags};
+
+use crate::{
+    connection::Connection,
+    executor::{Share, sleep},
+    net::{Accepted, Listener, Socket, TlsAcceptor},
+    shared::Shared,
+};
+
+const FULL: &[u8] = b"-ERR max number of clients reached\r\n";
+
+/// Accepts from `listener` for good. Until they log in, connections are paid for by `anonymous`.
+pub(crate) fn open(
+    shared: &Arc<Shared>,
+    anonymous: &Arc<Share>,
+    listener: Listener,
+    tls: Option<TlsAcceptor>,
+) {
+    let door = Door {
+        shared: shared.clone(),
+        anonymous: anonymous.clone(),
+        tls,
+    };
+    // Its own share keeps it answering while anonymous connections use up theirs.
+    shared.executor.spawn(shared.executor.share(1), |task| {
+        door.run(Socket::new(listener.0, task))
+    });
+}
+
+struct Door {
+    shared: Arc<Shared>,
+    anonymous: Arc<Share>,
+    tls: Option<TlsAcceptor>,
+}
+
+impl Door {
+    async fn run(self, mut listener: Socket) {
+        let mut failing = false;
+        loop {
+            match listener.accept().await {
+                Ok((socket, peer)) => {
+                    failing = false;
+                    self.let_in(socket, &peer);
+                    yield_now().await;
+                }
+                Err(error) if Errno::from_io_error(&error) == Some(Errno::CONNABORTED) => {}
+                Err(error) => {
+                    if !std::mem::replace(&mut failing, true) {
+                        tracing::warn!("cannot accept a connection: {error}");
+                    }
+                    self.shared.capacity.close_oldest_anonymous();
+                    sleep(Duration::from_millis(2)).await;
+                }
+            }
+        }
+    }
+
+    fn let_in(&self, socket: socket2::Socket, peer: &socket2::SockAddr) {
+        let Ok(local) = socket.local_addr() else {
+            return;
+        };
+        let Some(ticket) = self.shared.capacity.admit() else {
+            let _ = rustix::net::send(&socket, FULL, SendFlags::NOSIGNAL);
+            // Input that is left unread would reset the connection before the reason is read.
+            let _ = rustix::net::recv(&socket, &mut [0; 1024], rustix::net::RecvFlags::empty());
+            return;
+        };
+        let (shared, ends, tls) = (
+            self.shared.clone(),
+            Accepted::new(peer, &local, socket.as_raw_fd()),
+            self.tls.clone(),
+        );
+        self.shared.executor.spawn(self.anonymous.clone(), |task| {
+            ticket.set_anonymous(&task);
+            Connection::new(shared, ticket, ends, socket, task).run(tls)
+        });
+    }
+}

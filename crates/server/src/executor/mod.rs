@@ -1,0 +1,112 @@
+//! The workers, and how they share their time.
+//!
+//! A task is one connection or one tenant's upkeep. Each belongs to a [`Share`], which has one
+//! virtual clock for all workers: its time used, divided by its weight. A worker always runs the
+//! share whose clock is furthest behind, so more connections buy no more time. This module knows
+//! nothing of commands or tenants.
+
+mod background;
+mod queue;
+mod share;
+mod signal;
+mod task;
+mod timer;
+mod worker;
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+pub(crate) use self::{
+    background::Background,
+    share::Share,
+    signal::Signal,
+    task::{Readiness, Task},
+    timer::{sleep, within},
+    worker::Worker,
+};
+
+/// How the workers run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub workers: usize,
+    pub pin: bool,
+    pub steal: bool,
+    pub spin: Duration,
+}
+
+pub(crate) struct Executor {
+    options: Options,
+    workers: Vec<Worker>,
+    started: Instant,
+    /// The latest virtual time at which any share was chosen to run. Workers that do not steal
+    /// cannot even out their shares, so then each has its own.
+    front_ns: Vec<AtomicU64>,
+    next_home: AtomicUsize,
+}
+
+impl Executor {
+    /// Starts the workers, which run for as long as the process does.
+    pub fn start(options: Options) -> io::Result<Arc<Self>> {
+        let made = (0..options.workers).map(|_| Worker::new());
+        let (workers, polls): (Vec<_>, Vec<_>) = made.collect::<io::Result<_>>()?;
+        let fronts = if options.steal { 1 } else { options.workers };
+        let executor = Arc::new(Self {
+            options,
+            workers,
+            started: Instant::now(),
+            front_ns: (0..fronts).map(|_| AtomicU64::new(0)).collect(),
+            next_home: AtomicUsize::new(0),
+        });
+        for (index, poll) in polls.into_iter().enumerate() {
+            worker::spawn(executor.clone(), index, poll)?;
+        }
+        Ok(executor)
+    }
+
+    /// A new share. Each prefers the worker after the last one's.
+    pub fn share(&self, weight: u32) -> Arc<Share> {
+        let id = self.next_home.fetch_add(1, Relaxed);
+        Arc::new(Share::new(id, id % self.workers.len(), weight))
+    }
+
+    /// Starts the future that `make` builds for its own task.
+    pub fn spawn<F>(
+        self: &Arc<Self>,
+        share: Arc<Share>,
+        make: impl FnOnce(Arc<Task>) -> F,
+    ) -> Arc<Task>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let task = Task::new(self.clone(), share);
+        task.start(Box::pin(make(task.clone())));
+        task
+    }
+
+    pub fn worker(&self, index: usize) -> &Worker {
+        &self.workers[index]
+    }
+
+    pub fn workers(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// How many tasks have moved to another worker.
+    pub fn steals(&self) -> u64 {
+        self.workers.iter().map(Worker::steals).sum()
+    }
+
+    pub fn uptime(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn front_ns(&self, worker: usize) -> &AtomicU64 {
+        self.front_ns.get(worker).unwrap_or(&self.front_ns[0])
+    }
+}

@@ -1,0 +1,214 @@
+//! One future, and what the workers need to know about it.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{
+            AtomicBool, AtomicU8, AtomicU64, AtomicUsize,
+            Ordering::{AcqRel, Acquire, Relaxed, Release},
+        },
+    },
+    task::{Context, Wake, Waker},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use super::{Executor, Share};
+
+/// In a queue, or to be put in one when its current run ends.
+const WOKEN: u8 = 1;
+/// Being polled, or finished for good.
+const RUNNING: u8 = 2;
+/// A stolen task that has rested this long goes back to the worker that its share prefers.
+const HOMESICK_NS: u64 = 50_000_000;
+
+type Boxed = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// Something that has happened to a task's socket since the task last found it had not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Readiness {
+    Readable = 1,
+    Writable = 2,
+    /// The peer has closed its side, so a short read does not mean that there is no more to see.
+    Closed = 4,
+    /// Another task wants this one to look up from its socket.
+    Nudged = 8,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Waiting,
+    /// It has more work, or was woken while it ran.
+    Yielded,
+    /// It is waiting for something that sends no signal.
+    Stalled,
+}
+
+pub(crate) struct Task {
+    executor: Arc<Executor>,
+    state: AtomicU8,
+    readiness: AtomicU8,
+    cancelled: AtomicBool,
+    home: AtomicUsize,
+    last_run_ns: AtomicU64,
+    share: Mutex<Arc<Share>>,
+    future: Mutex<Option<(Boxed, Waker)>>,
+}
+
+impl Task {
+    pub(super) fn new(executor: Arc<Executor>, share: Arc<Share>) -> Arc<Self> {
+        Arc::new(Self {
+            last_run_ns: AtomicU64::new(executor.uptime().as_nanos() as u64),
+            executor,
+            state: AtomicU8::new(RUNNING),
+            readiness: AtomicU8::new(Readiness::Readable as u8 | Readiness::Writable as u8),
+            cancelled: AtomicBool::new(false),
+            home: AtomicUsize::new(share.home),
+            share: Mutex::new(share),
+            future: Mutex::new(None),
+        })
+    }
+
+    pub(super) fn start(self: &Arc<Self>, future: Boxed) {
+        *self.future.lock() = Some((future, self.clone().into()));
+        self.state.store(WOKEN, Release);
+        self.enqueue();
+    }
+
+    pub fn executor(&self) -> &Arc<Executor> {
+        &self.executor
+    }
+
+    /// The worker that runs it next.
+    pub fn home(&self) -> usize {
+        self.home.load(Relaxed)
+    }
+
+    /// How long ago it last ran.
+    pub fn idle(&self) -> Duration {
+        let last_run = Duration::from_nanos(self.last_run_ns.load(Relaxed));
+        self.executor.uptime().saturating_sub(last_run)
+    }
+
+    /// Makes another share pay for it from now on, and moves it to that share's worker.
+    pub fn join(&self, share: Arc<Share>) {
+        self.home.store(share.home, Relaxed);
+        *self.share.lock() = share;
+    }
+
+    /// Drops the future at its next pause.
+    pub fn cancel(self: &Arc<Self>) {
+        self.cancelled.store(true, Release);
+        self.wake_by_ref();
+    }
+
+    /// Interrupts its wait for input.
+    pub fn nudge(self: &Arc<Self>) {
+        self.set_ready(Readiness::Nudged as u8);
+    }
+
+    #[inline]
+    pub fn is(&self, readiness: Readiness) -> bool {
+        self.readiness.load(Acquire) & readiness as u8 != 0
+    }
+
+    /// Clears a readiness before acting on it, so that an event that comes meanwhile is not lost.
+    #[inline]
+    pub fn take(&self, readiness: Readiness) -> bool {
+        self.is(readiness)
+            && self.readiness.fetch_and(!(readiness as u8), AcqRel) & readiness as u8 != 0
+    }
+
+    /// Puts back a readiness that was not used up.
+    #[inline]
+    pub fn keep(&self, readiness: Readiness) {
+        self.readiness.fetch_or(readiness as u8, AcqRel);
+    }
+
+    pub(super) fn set_ready(self: &Arc<Self>, bits: u8) {
+        self.readiness.fetch_or(bits, AcqRel);
+        self.wake_by_ref();
+    }
+
+    fn move_to(&self, worker: usize) {
+        self.home.store(worker, Relaxed);
+    }
+
+    /// Puts a task that was taken from one worker's queue into another's.
+    pub(super) fn requeue(self: &Arc<Self>, worker: usize) {
+        self.move_to(worker);
+        self.enqueue();
+    }
+
+    /// Polls the future once, and charges its share for the time from `started_ns` to the time
+    /// that it returns.
+    pub(super) fn run(self: &Arc<Self>, started_ns: u64) -> (Outcome, u64) {
+        self.state.swap(RUNNING, AcqRel);
+        let finished = self.poll();
+        let stalled = hither_store::take_stalled();
+        let ended_ns = self.executor.uptime().as_nanos() as u64;
+        {
+            let share = self.share.lock();
+            share.charge(ended_ns.saturating_sub(started_ns));
+            let rested_ns = started_ns.saturating_sub(self.last_run_ns.load(Relaxed));
+            if rested_ns > HOMESICK_NS {
+                self.move_to(share.home);
+            }
+        }
+        self.last_run_ns.store(ended_ns, Relaxed);
+        let outcome = if finished {
+            Outcome::Waiting
+        } else if stalled {
+            self.state.swap(0, AcqRel);
+            Outcome::Stalled
+        } else if self.state.fetch_and(!RUNNING, AcqRel) & WOKEN != 0 {
+            self.enqueue();
+            Outcome::Yielded
+        } else {
+            Outcome::Waiting
+        };
+        (outcome, ended_ns)
+    }
+
+    /// Returns whether the task has ended. A panic ends only this task.
+    fn poll(&self) -> bool {
+        let mut slot = self.future.lock();
+        let Some((future, waker)) = &mut *slot else {
+            return true;
+        };
+        let pending = || {
+            future
+                .as_mut()
+                .poll(&mut Context::from_waker(waker))
+                .is_pending()
+        };
+        if !self.cancelled.load(Acquire) && catch_unwind(AssertUnwindSafe(pending)).unwrap_or(false)
+        {
+            return false;
+        }
+        let _ = catch_unwind(AssertUnwindSafe(|| *slot = None));
+        true
+    }
+
+    fn enqueue(self: &Arc<Self>) {
+        let (home, share) = (self.home(), self.share.lock());
+        let front_ns = self.executor.front_ns(home).load(Relaxed);
+        self.executor.workers[home].push(&share, self.clone(), front_ns);
+    }
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.state.fetch_or(WOKEN, AcqRel) == 0 {
+            self.enqueue();
+        }
+    }
+}

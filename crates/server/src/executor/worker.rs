@@ -1,0 +1,301 @@
+//! One worker thread: it waits for its sockets, runs its tasks, and takes tasks from other workers
+//! when it is idle or when they owe a tenant more time than they can give.
+
+use std::{
+    io,
+    os::fd::RawFd,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use mio::{Events, Interest, Poll, Registry, Token, event::Event, unix::SourceFd};
+use parking_lot::Mutex;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use slab::Slab;
+
+use super::{Executor, Readiness, Share, Task, queue::Queue, task::Outcome, timer::Timers};
+
+const BELL: Token = Token(usize::MAX);
+/// The longest that short tasks run before the network is polled. A task that yields ends the turn.
+const TURN_NS: u64 = 100_000;
+/// A worker that has had no pause for this long lets others take its waiting tasks.
+const OVERLOAD_NS: u64 = 200_000;
+const BALANCE_EVERY_NS: u64 = 1_000_000;
+/// How far another worker's share must be behind all of this worker's to be worth moving.
+const IMBALANCE_NS: u64 = 1_000_000;
+const MOST_STOLEN: usize = 8;
+const STALL: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+struct Inbox {
+    queue: Queue<Arc<Task>>,
+    asleep: bool,
+}
+
+/// The side of a worker that other threads see.
+#[repr(align(128))]
+pub(crate) struct Worker {
+    inbox: Mutex<Inbox>,
+    registry: Registry,
+    bell: mio::Waker,
+    sockets: Mutex<Slab<Arc<Task>>>,
+    /// Hints for other workers, which look without the lock.
+    idle: AtomicBool,
+    overloaded: AtomicBool,
+    steals: AtomicU64,
+}
+
+impl Worker {
+    pub(super) fn new() -> io::Result<(Self, Poll)> {
+        let poll = Poll::new()?;
+        let worker = Self {
+            inbox: Mutex::default(),
+            registry: poll.registry().try_clone()?,
+            bell: mio::Waker::new(poll.registry(), BELL)?,
+            sockets: Mutex::default(),
+            idle: AtomicBool::new(false),
+            overloaded: AtomicBool::new(false),
+            steals: AtomicU64::new(0),
+        };
+        Ok((worker, poll))
+    }
+
+    /// Has this worker wake `task` for events on `socket`, including any that are due already.
+    pub fn watch(&self, socket: RawFd, task: &Arc<Task>, interest: Interest) -> io::Result<Token> {
+        let token = Token(self.sockets.lock().insert(task.clone()));
+        let registered = self
+            .registry
+            .register(&mut SourceFd(&socket), token, interest);
+        registered
+            .map(|()| token)
+            .inspect_err(|_| drop(self.sockets.lock().remove(token.0)))
+    }
+
+    pub fn unwatch(&self, socket: RawFd, token: Token) {
+        let _ = self.registry.deregister(&mut SourceFd(&socket));
+        self.sockets.lock().try_remove(token.0);
+    }
+
+    pub(super) fn steals(&self) -> u64 {
+        self.steals.load(Relaxed)
+    }
+
+    pub(super) fn push(&self, share: &Arc<Share>, task: Arc<Task>, front_ns: u64) {
+        let mut inbox = self.inbox.lock();
+        inbox.queue.push(share, task, front_ns);
+        let asleep = std::mem::take(&mut inbox.asleep);
+        drop(inbox);
+        if asleep {
+            let _ = self.bell.wake();
+        }
+    }
+}
+
+pub(super) fn spawn(executor: Arc<Executor>, index: usize, poll: Poll) -> io::Result<()> {
+    let allowed = sched_getaffinity(None)?;
+    let cores: Vec<_> = (0..CpuSet::MAX_CPU)
+        .filter(|&core| allowed.is_set(core))
+        .collect();
+    let run = move || {
+        if executor.options.pin {
+            let mut core = CpuSet::new();
+            core.set(cores[index % cores.len()]);
+            if let Err(error) = sched_setaffinity(None, &core) {
+                tracing::warn!("worker {index} is not pinned: {error}");
+            }
+        }
+        let mut running = Running {
+            executor: &executor,
+            worker: executor.worker(index),
+            index,
+            poll,
+            events: Events::with_capacity(256),
+            timers: Timers::of_this_thread(),
+            busy_since_ns: 0,
+            balanced_ns: 0,
+        };
+        loop {
+            running.poll_network();
+            running.take_turn();
+        }
+    };
+    thread::Builder::new()
+        .name(format!("worker-{index}"))
+        .spawn(run)
+        .map(drop)
+}
+
+/// The side of a worker that only its own thread sees.
+struct Running<'a> {
+    executor: &'a Executor,
+    worker: &'a Worker,
+    index: usize,
+    poll: Poll,
+    events: Events,
+    timers: Arc<Timers>,
+    busy_since_ns: u64,
+    balanced_ns: u64,
+}
+
+impl Running<'_> {
+    fn now_ns(&self) -> u64 {
+        self.executor.uptime().as_nanos() as u64
+    }
+
+    fn others(&self) -> impl Iterator<Item = &Worker> {
+        let (before, rest) = self.executor.workers.split_at(self.index);
+        rest[1..]
+            .iter()
+            .chain(before)
+            .filter(|_| self.executor.options.steal)
+    }
+
+    fn poll_network(&mut self) {
+        if self.worker.inbox.lock().queue.len() > 0 || self.steal_for_idleness() {
+            self.wait(Some(Duration::ZERO));
+        } else if !self.spin() {
+            self.sleep();
+        }
+        let sockets = self.worker.sockets.lock();
+        for event in &self.events {
+            if let Some(task) = sockets.get(event.token().0) {
+                task.set_ready(readiness(event));
+            }
+        }
+    }
+
+    fn wait(&mut self, timeout: Option<Duration>) {
+        if self.poll.poll(&mut self.events, timeout).is_err() {
+            self.events.clear();
+        }
+    }
+
+    /// Polls without sleeping for as long as the setting says, and returns whether work came.
+    fn spin(&mut self) -> bool {
+        let spin = self.executor.options.spin;
+        let started = (!spin.is_zero()).then(Instant::now);
+        while started.is_some_and(|started| started.elapsed() < spin) {
+            self.wait(Some(Duration::ZERO));
+            let due = self.timers.time_left() == Some(Duration::ZERO);
+            if !self.events.is_empty()
+                || due
+                || self.worker.inbox.lock().queue.len() > 0
+                || self.steal_for_idleness()
+            {
+                return true;
+            }
+            self.busy_since_ns = self.now_ns();
+        }
+        false
+    }
+
+    fn sleep(&mut self) {
+        let asleep = {
+            let mut inbox = self.worker.inbox.lock();
+            inbox.asleep = inbox.queue.len() == 0;
+            inbox.asleep
+        };
+        let before_ns = self.now_ns();
+        self.worker.idle.store(asleep, Relaxed);
+        self.wait(if asleep {
+            self.timers.time_left()
+        } else {
+            Some(Duration::ZERO)
+        });
+        self.worker.idle.store(false, Relaxed);
+        self.worker.inbox.lock().asleep = false;
+        // A wait that returns at once was no pause: the sockets had work all along.
+        const SHORTEST_PAUSE_NS: u64 = 20_000;
+        let after_ns = self.now_ns();
+        if after_ns - before_ns > SHORTEST_PAUSE_NS {
+            self.busy_since_ns = after_ns;
+        }
+    }
+
+    fn take_turn(&mut self) {
+        let started = Instant::now();
+        self.timers.fire(started);
+        let started_ns = (started - self.executor.started).as_nanos() as u64;
+        self.balance(started_ns);
+        let mut now_ns = started_ns;
+        while now_ns - started_ns < TURN_NS {
+            let Some((task, virtual_ns)) = self.worker.inbox.lock().queue.pop() else {
+                break;
+            };
+            let front_ns = self.executor.front_ns(self.index);
+            if virtual_ns > front_ns.load(Relaxed) + IMBALANCE_NS / 8 {
+                front_ns.fetch_max(virtual_ns, Relaxed);
+            }
+            let outcome;
+            (outcome, now_ns) = task.run(now_ns);
+            match outcome {
+                Outcome::Waiting => {}
+                Outcome::Yielded => break,
+                Outcome::Stalled => drop(self.timers.add(Instant::now() + STALL, task.into())),
+            }
+        }
+    }
+
+    /// Offers waiting tasks to an idle worker, and takes one whose share is far behind all here.
+    fn balance(&mut self, now_ns: u64) {
+        if self.others().next().is_none() {
+            return;
+        }
+        let mut inbox = self.worker.inbox.lock();
+        let (waiting, own_ns) = (inbox.queue.len(), inbox.queue.earliest_ns());
+        drop(inbox);
+        let overloaded = waiting > 1 && now_ns - self.busy_since_ns > OVERLOAD_NS;
+        if self.worker.overloaded.load(Relaxed) != overloaded {
+            self.worker.overloaded.store(overloaded, Relaxed);
+        }
+        let claim = |other: &&Worker| other.idle.load(Relaxed) && other.idle.swap(false, Relaxed);
+        if overloaded && let Some(idle) = self.others().find(claim) {
+            let _ = idle.bell.wake();
+        }
+        if let Some(own_ns) = own_ns.filter(|_| now_ns - self.balanced_ns > BALANCE_EVERY_NS) {
+            self.balanced_ns = now_ns;
+            self.steal(1, own_ns.saturating_sub(IMBALANCE_NS));
+        }
+    }
+
+    fn steal_for_idleness(&self) -> bool {
+        if self.worker.overloaded.load(Relaxed) {
+            self.worker.overloaded.store(false, Relaxed);
+        }
+        self.steal(MOST_STOLEN, u64::MAX)
+    }
+
+    /// Takes up to half of an overloaded worker's waiting tasks whose shares are before `before_ns`.
+    fn steal(&self, most: usize, before_ns: u64) -> bool {
+        self.others()
+            .filter(|other| other.overloaded.load(Relaxed))
+            .any(|other| {
+                let mut inbox = other.inbox.lock();
+                let count = inbox.queue.len().div_ceil(2).min(most);
+                let next = || {
+                    inbox
+                        .queue
+                        .earliest_ns()
+                        .filter(|&earliest_ns| earliest_ns < before_ns)?;
+                    inbox.queue.pop()
+                };
+                let stolen: Vec<_> = std::iter::from_fn(next).take(count).collect();
+                drop(inbox);
+                self.worker.steals.fetch_add(stolen.len() as u64, Relaxed);
+                stolen.iter().for_each(|(task, _)| task.requeue(self.index));
+                !stolen.is_empty()
+            })
+    }
+}
+
+fn readiness(event: &Event) -> u8 {
+    let broken = event.is_error() || event.is_write_closed();
+    let bit = |readiness: Readiness, set: bool| if set || broken { readiness as u8 } else { 0 };
+    bit(Readiness::Readable, event.is_readable())
+        | bit(Readiness::Writable, event.is_writable())
+        | bit(Readiness::Closed, event.is_read_closed())
+}

@@ -1,0 +1,158 @@
+//! TLS over a socket. The handshake's signatures are made on a thread of their own.
+
+use std::{
+    io::{self, ErrorKind, IoSlice, Read, Write},
+    path::Path,
+    sync::Arc,
+};
+
+use hither_limits::{KIB, connections::HANDSHAKE_BYTES};
+use rustls::{
+    ServerConfig, ServerConnection,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+
+use super::Socket;
+use crate::executor::Background;
+
+/// What one write encrypts, which bounds both its time and the memory that it holds.
+const WRITE_BYTES: usize = 32 * KIB;
+const READ_BYTES: usize = 4 * KIB;
+
+#[derive(Clone)]
+pub(crate) struct TlsAcceptor {
+    config: Arc<ServerConfig>,
+    signer: Background,
+}
+
+impl TlsAcceptor {
+    /// Reads a certificate chain and its key, both in PEM.
+    pub fn load(certificate: &Path, key: &Path) -> Result<Self, String> {
+        let read = |what: &str, path: &Path| {
+            let named = format!("the TLS {what} {}", path.display());
+            let text =
+                std::fs::read(path).map_err(|error| format!("cannot read {named}: {error}"))?;
+            Ok::<_, String>((
+                text.strip_prefix("\u{feff}".as_bytes())
+                    .unwrap_or(&text)
+                    .to_vec(),
+                named,
+            ))
+        };
+        let (text, named) = read("certificate", certificate)?;
+        let chain = CertificateDer::pem_slice_iter(&text).collect::<Result<Vec<_>, _>>();
+        let chain = chain
+            .ok()
+            .filter(|it| !it.is_empty())
+            .ok_or(format!("{named} holds no PEM certificate"))?;
+        let (text, named) = read("key", key)?;
+        let key = PrivateKeyDer::from_pem_slice(&text)
+            .map_err(|_| format!("{named} holds no unencrypted PEM private key"))?;
+        #[allow(
+            deprecated,
+            reason = "ring lacks only post-quantum key exchange, and builds without CMake"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|error| format!("cannot use {named} with that certificate: {error}"))?;
+        let signer = Background::start("tls").map_err(|error| error.to_string())?;
+        Ok(Self {
+            config: Arc::new(config),
+            signer,
+        })
+    }
+
+    pub async fn accept(&self, socket: &mut Socket) -> io::Result<Tls> {
+        let session = ServerConnection::new(self.config.clone()).map_err(io::Error::other)?;
+        let (mut tls, mut received) = (Tls(Box::new(session)), 0);
+        while tls.0.is_handshaking() {
+            match tls.receive(socket).await? {
+                0 => return Err(ErrorKind::UnexpectedEof.into()),
+                count => received += count,
+            }
+            if received > HANDSHAKE_BYTES {
+                return Err(ErrorKind::InvalidData.into());
+            }
+            let processed;
+            (processed, tls) = self.signer.run(move || (tls.process(), tls)).await;
+            // After a failure this sends the alert that says why.
+            tls.send(socket).await?;
+            processed?;
+        }
+        Ok(tls)
+    }
+}
+
+pub(crate) struct Tls(Box<ServerConnection>);
+
+impl Tls {
+    pub async fn read(&mut self, socket: &mut Socket, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut rounds = 0;
+        loop {
+            match self.0.reader().read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+            // Records without any plain text must not keep the worker.
+            rounds += 1;
+            if rounds % 8 == 0 {
+                hither_store::yield_now().await;
+            }
+            if self.receive(socket).await? == 0 {
+                return Ok(0);
+            }
+            self.process()?;
+        }
+    }
+
+    pub async fn write(
+        &mut self,
+        socket: &mut Socket,
+        slices: &[IoSlice<'_>],
+    ) -> io::Result<usize> {
+        let first = slices
+            .first()
+            .map_or(&[][..], |slice| &slice[..slice.len().min(WRITE_BYTES)]);
+        self.send(socket).await?;
+        let count = self.0.writer().write(first)?;
+        self.send(socket).await.map(|()| count)
+    }
+
+    pub async fn close(&mut self, socket: &mut Socket) {
+        self.0.send_close_notify();
+        let _ = self.send(socket).await;
+    }
+
+    fn process(&mut self) -> io::Result<()> {
+        self.0
+            .process_new_packets()
+            .map(drop)
+            .map_err(io::Error::other)
+    }
+
+    async fn receive(&mut self, socket: &mut Socket) -> io::Result<usize> {
+        let mut buffer = vec![0; READ_BYTES];
+        let count = socket.read(&mut buffer).await?;
+        let mut rest = &buffer[..count];
+        while !rest.is_empty() && self.0.read_tls(&mut rest)? > 0 {
+            if !rest.is_empty() {
+                self.process()?;
+            }
+        }
+        Ok(count)
+    }
+
+    async fn send(&mut self, socket: &mut Socket) -> io::Result<()> {
+        let mut records = Vec::new();
+        while self.0.wants_write() {
+            self.0.write_tls(&mut records)?;
+        }
+        let mut rest = &records[..];
+        while !rest.is_empty() {
+            rest = &rest[socket.write(&[IoSlice::new(rest)]).await?..];
+        }
+        Ok(())
+    }
+}

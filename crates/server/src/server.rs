@@ -1,0 +1,197 @@
+//! Starting a server from its settings.
+
+use std::{fs, io, net::SocketAddr, sync::Arc, time::Duration};
+
+use hither_limits::connections::PASSWORD_BYTES;
+use hither_runtime::Compiler;
+use hither_store::Pool;
+
+use crate::{
+    Settings,
+    capacity::Capacity,
+    door,
+    executor::{self, Background, Executor},
+    functions::Functions,
+    net::{Listener, TlsAcceptor},
+    shared::Shared,
+    tenants::{Login, OPERATOR, Password, Quotas, Role, Tenants},
+};
+
+/// Why a server did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// A port or a path is not to be had.
+    #[error("cannot listen on {place}: {cause}{}", listening_advice(.cause, .flag))]
+    Listen {
+        /// The address or the path.
+        place: String,
+        /// The flag that chose it.
+        flag: &'static str,
+        /// What the kernel said.
+        cause: io::Error,
+    },
+    /// The settings cannot work.
+    #[error("{0}")]
+    Settings(String),
+    /// The machine refused a thread, a mapping or the like.
+    #[error("cannot start the server: {0}")]
+    System(#[from] io::Error),
+}
+
+fn listening_advice(cause: &io::Error, flag: &str) -> String {
+    match cause.kind() {
+        io::ErrorKind::AddrInUse => format!(". Stop what is there, or choose another with {flag}"),
+        io::ErrorKind::AddrNotAvailable => ". Give --bind an address of this machine".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// A running server. Its threads end with the process; dropping it removes its Unix socket.
+pub struct Server {
+    shared: Arc<Shared>,
+    tls_address: Option<SocketAddr>,
+}
+
+impl Server {
+    /// Starts to serve. `password` is the operator's, and `compiler` compiles libraries.
+    pub fn start(
+        settings: Settings,
+        password: Option<&[u8]>,
+        compiler: Compiler,
+    ) -> Result<Self, StartError> {
+        if password.is_some_and(|password| password.is_empty() || password.len() > PASSWORD_BYTES) {
+            return Err(StartError::Settings(format!(
+                "the operator's password must have 1 to {PASSWORD_BYTES} bytes"
+            )));
+        }
+        let tls = listen_for_tls(&settings)?;
+        let tcp = listen_on(SocketAddr::new(settings.bind, settings.port), "--port")?;
+        let shared = Arc::new(assemble(settings, tcp.address()?, password, compiler)?);
+        let unix = shared.settings.socket.as_deref().map(|path| {
+            let place = path.display().to_string();
+            Listener::unix(path).map_err(|cause| StartError::Listen {
+                place,
+                flag: "--socket",
+                cause,
+            })
+        });
+        let unix = unix.transpose()?;
+        let tls_address = tls
+            .as_ref()
+            .map(|(listener, _)| listener.address())
+            .transpose()?;
+
+        let anonymous = shared.executor.share(1);
+        for listener in unix.into_iter().chain([tcp]) {
+            door::open(&shared, &anonymous, listener, None);
+        }
+        if let Some((listener, acceptor)) = tls {
+            door::open(&shared, &anonymous, listener, Some(acceptor));
+        }
+        Ok(Self {
+            shared,
+            tls_address,
+        })
+    }
+
+    /// Where it listens for plain TCP.
+    pub fn address(&self) -> SocketAddr {
+        self.shared.address
+    }
+
+    /// Where it listens for TLS.
+    pub fn tls_address(&self) -> Option<SocketAddr> {
+        self.tls_address
+    }
+
+    /// The number of workers.
+    pub fn workers(&self) -> usize {
+        self.shared.executor.workers()
+    }
+
+    /// The memory of all tenants together.
+    pub fn memory_bytes(&self) -> usize {
+        self.shared.tenants.pool.limit_bytes()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some(path) = &self.shared.settings.socket {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn listen_on(address: SocketAddr, flag: &'static str) -> Result<Listener, StartError> {
+    Listener::tcp(address).map_err(|cause| StartError::Listen {
+        place: address.to_string(),
+        flag,
+        cause,
+    })
+}
+
+fn listen_for_tls(settings: &Settings) -> Result<Option<(Listener, TlsAcceptor)>, StartError> {
+    match (settings.tls_port, &settings.tls_cert, &settings.tls_key) {
+        (None, None, None) => Ok(None),
+        (Some(port), Some(certificate), Some(key)) => {
+            let acceptor = TlsAcceptor::load(certificate, key).map_err(StartError::Settings)?;
+            Ok(Some((
+                listen_on(SocketAddr::new(settings.bind, port), "--tls-port")?,
+                acceptor,
+            )))
+        }
+        _ => Err(StartError::Settings(
+            "TLS needs all of --tls-port, --tls-cert and --tls-key".to_owned(),
+        )),
+    }
+}
+
+fn assemble(
+    settings: Settings,
+    address: SocketAddr,
+    password: Option<&[u8]>,
+    compiler: Compiler,
+) -> Result<Shared, StartError> {
+    let (workers, memory_bytes) = (settings.worker_count(), settings.memory_bytes());
+    crate::allocator::map_large_buffers();
+    let capacity = Capacity::new(workers);
+    let background = Background::start("memory")?;
+    let disposer = background.clone();
+    hither_store::set_disposer(move |thing| disposer.submit(|| drop(thing)));
+    let executor = Executor::start(executor::Options {
+        workers,
+        pin: settings.pin,
+        steal: settings.steal,
+        spin: Duration::from_micros(settings.spin_us.into()),
+    })?;
+    let tenants = Tenants::new(
+        Pool::new(memory_bytes),
+        executor.clone(),
+        background,
+        Functions::new(compiler)?,
+    );
+    let operator = Login {
+        role: Role::Operator,
+        password: password.map(Password::new),
+    };
+    let connections = capacity.most_connections.try_into().unwrap_or(u32::MAX);
+    let quotas = Quotas {
+        memory_bytes,
+        connections,
+        attach: true,
+        ..Quotas::default()
+    };
+    tenants
+        .create(OPERATOR, operator, quotas)
+        .map_err(StartError::Settings)?;
+    Ok(Shared {
+        settings,
+        address,
+        has_password: password.is_some(),
+        run_id: format!("{}{:08x}", Password::generate(), std::process::id()),
+        executor,
+        tenants,
+        capacity,
+    })
+}

@@ -1,0 +1,18 @@
+//! What every connection can reach.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use crate::{Settings, capacity::Capacity, executor::Executor, tenants::Tenants};
+
+pub(crate) struct Shared {
+    pub settings: Settings,
+    /// Where it listens, with the port that the kernel chose if the setting was 0.
+    pub address: SocketAddr,
+    /// Whether the operator has a password, without which there are no other logins.
+    pub has_password: bool,
+    /// Tells this run of the server from any other.
+    pub run_id: String,
+    pub executor: Arc<Executor>,
+    pub tenants: Tenants,
+    pub capacity: Arc<Capacity>,
+}

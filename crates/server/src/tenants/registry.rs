@@ -1,0 +1,222 @@
+//! All tenants: making, changing, finding and dropping them.
+
+use std::{
+    collections::BTreeMap,
+    ops::Bound,
+    sync::{
+        Arc, OnceLock,
+        atomic::{
+            AtomicBool, AtomicU32,
+            Ordering::{AcqRel, Relaxed, Release},
+        },
+    },
+    time::{Duration, Instant},
+};
+
+use hither_limits::{GIB, KIB, connections::TENANTS};
+use hither_store::{Account, Pool, Store, Urgency};
+use parking_lot::{Mutex, RwLock};
+
+use super::{Login, Quotas, Tenant, tenant::Members, upkeep};
+use crate::{
+    executor::{Background, Executor, sleep},
+    functions::{Functions, Libraries},
+    human_size,
+};
+
+/// The user and the tenant of the operator.
+pub(crate) const OPERATOR: &str = "default";
+/// What a new tenant takes before it has stored anything.
+const EMPTY_TENANT_BYTES: usize = 64 * KIB;
+
+pub(crate) struct Tenants {
+    all: RwLock<BTreeMap<String, Arc<Tenant>>>,
+    pub pool: Arc<Pool>,
+    pub functions: Arc<Functions>,
+    executor: Arc<Executor>,
+    background: Background,
+}
+
+impl Tenants {
+    pub fn new(
+        pool: Arc<Pool>,
+        executor: Arc<Executor>,
+        background: Background,
+        functions: Arc<Functions>,
+    ) -> Self {
+        Self {
+            all: RwLock::default(),
+            pool,
+            functions,
+            executor,
+            background,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Arc<Tenant>> {
+        self.all.read().get(name).cloned()
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.read().len()
+    }
+
+    /// The tenant whose name comes next after `name`, so that a long walk can yield in between.
+    pub fn after(&self, name: &str) -> Option<Arc<Tenant>> {
+        let all = self.all.read();
+        all.range::<str, _>((Bound::Excluded(name), Bound::Unbounded))
+            .next()
+            .map(|it| it.1.clone())
+    }
+
+    pub fn create(&self, name: &str, login: Login, quotas: Quotas) -> Result<Arc<Tenant>, String> {
+        let vacant = |all: &BTreeMap<_, _>| match all.contains_key(name) {
+            true => Err(format!("ERR tenant '{name}' already exists")),
+            false if all.len() > TENANTS => {
+                Err(format!("ERR a server holds at most {TENANTS} tenants"))
+            }
+            false => Ok(()),
+        };
+        vacant(&self.all.read())?;
+        let account = Account::new(self.pool.clone(), quotas.memory_bytes);
+        if account.room_bytes(Urgency::Data) < EMPTY_TENANT_BYTES {
+            return Err("OOM the server has no memory left for another tenant".to_owned());
+        }
+        let store = Store::create(self.capacity_bytes(quotas), account.clone())
+            .map_err(|error| format!("ERR cannot map memory for the tenant: {error}"))?;
+        let tenant = Arc::new(Tenant {
+            name: name.to_owned(),
+            libraries: Libraries::new(self.functions.clone(), account.clone()),
+            account,
+            share: self.executor.share(quotas.weight),
+            usage: Default::default(),
+            store: Mutex::new(store),
+            quotas: Mutex::new(quotas),
+            cpu_limit_ms: AtomicU32::new(quotas.cpu_limit_ms),
+            members: Mutex::new(Members {
+                logins: [(String::new(), login)].into(),
+                ..Default::default()
+            }),
+            upkeep: OnceLock::new(),
+            moving: AtomicBool::new(false),
+        });
+        self.apply(&tenant, &|_| quotas)?;
+        let mut all = self.all.write();
+        vacant(&all)?;
+        upkeep::start(&tenant, &self.executor, self.background.clone());
+        all.insert(name.to_owned(), tenant.clone());
+        Ok(tenant)
+    }
+
+    /// Changes a tenant's quotas. If its memory outgrows the arena, the data moves to a new one first.
+    pub async fn change(
+        &self,
+        tenant: &Arc<Tenant>,
+        change: &(dyn Fn(Quotas) -> Quotas + Sync),
+    ) -> Result<(), String> {
+        let quotas = change(tenant.quotas());
+        if tenant.store().capacity_bytes() < self.needed_bytes(quotas) {
+            self.relocate(tenant, self.capacity_bytes(quotas)).await?;
+        }
+        self.apply(tenant, change)
+    }
+
+    /// Removes a tenant, closes its connections, and waits until its memory is back.
+    pub async fn remove(&self, name: &str) -> bool {
+        let Some(tenant) = self.all.write().remove(name) else {
+            return false;
+        };
+        tenant.members.lock().logins.clear();
+        let background = self.background.clone();
+        // It must finish even if the connection that asked for it closes.
+        self.detach(async move {
+            tenant.for_each_task(|task| task.cancel()).await;
+            tenant.upkeep.get().inspect(|task| task.cancel());
+            tenant.libraries.flush();
+            let store = tenant.store();
+            drop_last(tenant, &background).await;
+            drop_last(store, &background).await;
+        })
+        .await;
+        true
+    }
+
+    fn apply(&self, tenant: &Tenant, change: &dyn Fn(Quotas) -> Quotas) -> Result<(), String> {
+        let mut current = tenant.quotas.lock();
+        let quotas = change(*current);
+        // An attached client can fill its arena without asking, so its memory must be there.
+        let reserved = quotas.attach && tenant.name != OPERATOR;
+        tenant.account.set_quota(quotas.memory_bytes, reserved).map_err(|_| {
+            let wanted = human_size(quotas.memory_bytes);
+            format!("OOM a tenant with ATTACH yes reserves its whole quota, and the server has no {wanted} to spare")
+        })?;
+        tenant.share.set_weight(quotas.weight);
+        tenant.cpu_limit_ms.store(quotas.cpu_limit_ms, Relaxed);
+        tenant.store().set_eviction(quotas.eviction);
+        *current = quotas;
+        Ok(())
+    }
+
+    /// Twice the quota, so that free runs which are too short do not keep a tenant from its quota.
+    fn needed_bytes(&self, quotas: Quotas) -> usize {
+        2 * quotas.memory_bytes.min(self.pool.limit_bytes())
+    }
+
+    /// Address space costs nothing, so a small tenant gets enough to grow without moving.
+    fn capacity_bytes(&self, quotas: Quotas) -> usize {
+        self.needed_bytes(quotas)
+            .max(GIB.min(2 * self.pool.limit_bytes()))
+    }
+
+    async fn relocate(&self, tenant: &Arc<Tenant>, capacity_bytes: usize) -> Result<(), String> {
+        let mover = Background::start("mover")
+            .map_err(|error| format!("ERR cannot start a thread: {error}"))?;
+        if tenant.moving.swap(true, AcqRel) {
+            return Err(format!(
+                "ERR tenant '{}' is still moving to a larger arena; try again",
+                tenant.name
+            ));
+        }
+        let tenant = tenant.clone();
+        let executor = self.executor.clone();
+        self.detach(async move {
+            let old = tenant.store();
+            let source = old.clone();
+            let moved = mover
+                .run(move || source.move_to_larger(capacity_bytes))
+                .await;
+            let moved = moved.map(|larger| *tenant.store.lock() = larger);
+            tenant.moving.store(false, Release);
+            moved.map_err(|error| {
+                format!("OOM cannot copy the tenant's data to a larger arena: {error}")
+            })?;
+            // Idle connections let go of the old arena once they are woken.
+            tenant.for_each_task(|task| task.nudge()).await;
+            executor.spawn(tenant.share.clone(), |_| async move {
+                drop_last(old, &mover).await
+            });
+            Ok(())
+        })
+        .await
+    }
+
+    /// Runs `work` as a task of its own, and waits for it.
+    async fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        let done = Arc::new(crate::executor::Signal::default());
+        let sender = done.clone();
+        self.executor.spawn(self.executor.share(1), |_| async move {
+            sender.send(work.await)
+        });
+        done.receive().await
+    }
+}
+
+/// Waits for other owners to let go, so that the freeing falls to `background` and not to a worker.
+async fn drop_last<T: Send + Sync + 'static>(shared: Arc<T>, background: &Background) {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    let started = Instant::now();
+    while Arc::strong_count(&shared) > 1 && started.elapsed() < PATIENCE {
+        sleep(Duration::from_millis(1).max(started.elapsed() / 8)).await;
+    }
+    background.run(move || drop(shared)).await;
+}

@@ -1,0 +1,151 @@
+//! When a tenant's store is tidied. The work is a task like any other, at the tenant's own cost,
+//! and it sleeps while nothing is written and no key is due.
+
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::AcqRel, Ordering::Release},
+    },
+    time::{Duration, Instant},
+};
+
+use hither_limits::{KIB, MIB};
+use hither_store::{Clock, Error, Observer, Store, Tidied, Transaction};
+
+use super::Tenant;
+use crate::executor::{Background, Executor, Signal, sleep, within};
+
+/// Changes that come within this time are dealt with together.
+const PAUSE: Duration = Duration::from_millis(100);
+/// Free memory is kept for reuse until the tenant has been quiet for this long.
+const QUIET: Duration = Duration::from_secs(1);
+/// Deadlines follow the time of day, which can be set, so a long sleep is taken in parts.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+/// A sweep that finds few expired keys waits this many times as long as it took.
+const SWEEP_RESTS: u32 = 30;
+
+#[derive(Clone)]
+struct Bell {
+    changed: Arc<Signal<()>>,
+    tenant: Weak<Tenant>,
+    background: Background,
+    collapsing: Arc<AtomicBool>,
+}
+
+impl Observer for Bell {
+    fn changed(&self) {
+        self.changed.send(());
+    }
+
+    fn grew(&self) {
+        let large = |tenant: &Arc<Tenant>| tenant.account.used_bytes() >= Store::HUGE_BYTES;
+        if self.tenant.upgrade().as_ref().is_some_and(large) && !self.collapsing.swap(true, AcqRel)
+        {
+            let bell = self.clone();
+            self.background.submit(move || bell.collapse());
+        }
+    }
+}
+
+impl Bell {
+    /// Does a little, then queues again behind other tenants' work.
+    fn collapse(&self) {
+        self.collapsing.store(false, Release);
+        let Some(tenant) = self.tenant.upgrade() else {
+            return;
+        };
+        let started = Instant::now();
+        let more = tenant.store().make_huge();
+        tenant.share.bill(started.elapsed());
+        if more {
+            self.grew();
+        }
+    }
+}
+
+pub(super) fn start(tenant: &Arc<Tenant>, executor: &Arc<Executor>, background: Background) {
+    let bell = Bell {
+        changed: Arc::default(),
+        tenant: Arc::downgrade(tenant),
+        background,
+        collapsing: Arc::default(),
+    };
+    let store = tenant.store();
+    store.observe(bell.clone());
+    let task = executor.spawn(tenant.share.clone(), |_| look_after(store, bell));
+    let _ = tenant.upkeep.set(task);
+}
+
+async fn look_after(store: Arc<Store>, bell: Bell) {
+    let mut transaction = Box::new(Transaction::new(store));
+    let (mut next_round, mut next_sweep) = (None, Instant::now());
+    loop {
+        let changed = match next_round {
+            Some(time) => within(time, bell.changed.receive()).await.is_some(),
+            None => {
+                bell.changed.receive().await;
+                true
+            }
+        };
+        if changed {
+            sleep(PAUSE).await;
+        }
+        let started = Instant::now();
+        let quiet = !changed && next_round.is_some_and(|time| time >= QUIET);
+        let tidied =
+            match Box::pin(round(&mut transaction, &bell, started >= next_sweep, quiet)).await {
+                Ok(tidied) => tidied,
+                Err(Error::Corrupt) => return,
+                Err(_) => Tidied {
+                    held_back: true,
+                    ..Tidied::default()
+                },
+            };
+        transaction.release();
+        if tidied.examined > 8 * tidied.expired {
+            next_sweep = Instant::now() + started.elapsed() * SWEEP_RESTS;
+        }
+        let until_due = tidied.next_deadline_ms.map(|deadline_ms| {
+            let left = Duration::from_millis(deadline_ms.saturating_sub(Clock::System.now_ms()));
+            left.max(next_sweep.saturating_duration_since(Instant::now()))
+                .clamp(PAUSE, LONGEST_SLEEP)
+        });
+        let until_quiet =
+            (!quiet && transaction.store().usage().warm_bytes >= 64 * KIB).then_some(QUIET);
+        next_round = [until_due, until_quiet, tidied.held_back.then_some(PAUSE)]
+            .into_iter()
+            .flatten()
+            .min();
+    }
+}
+
+async fn round(
+    transaction: &mut Transaction,
+    bell: &Bell,
+    sweep: bool,
+    quiet: bool,
+) -> Result<Tidied, Error> {
+    let tidied = transaction.tidy(sweep).await?;
+    let mut gave_back = false;
+    while quiet || hoards(transaction.store()) {
+        let Some(surplus) = transaction.take_surplus().await? else {
+            break;
+        };
+        let store = transaction.store().clone();
+        bell.background.run(move || store.give_back(surplus)).await;
+        gave_back = true;
+    }
+    bell.grew();
+    if gave_back {
+        transaction.tidy(false).await.map(|_| tidied)
+    } else {
+        Ok(tidied)
+    }
+}
+
+/// Whether a busy tenant keeps more free memory than reuse is worth, or than the server can spare.
+fn hoards(store: &Store) -> bool {
+    let (usage, pool) = (store.usage(), store.account().pool());
+    let spare_bytes = pool.limit_bytes().saturating_sub(pool.used_bytes()) / 16;
+    usage.warm_bytes > (usage.used_bytes / 4).max(32 * MIB).min(spare_bytes)
+}
