@@ -69,7 +69,13 @@ impl Session {
     pub async fn run(&mut self, spec: Option<&'static Spec>, args: Args<'_>) {
         let spec = match spec.ok_or(()).or_else(|()| hither_commands::lookup(args)) {
             Ok(spec) => spec,
-            Err(error) => return self.refuse(hither_commands::find(args.at(0)), &error),
+            Err(error) => {
+                // Before login, a client does not learn which commands there are.
+                let named = hither_commands::find(args.at(0));
+                let open = named.is_some_and(|spec| spec.flags.contains(Flags::NO_AUTH));
+                let hidden = self.member.is_none() && !open;
+                return self.refuse(named, &if hidden { login_required() } else { error });
+            }
         };
         if let Err(error) = self.permit(spec) {
             return self.refuse(Some(spec), &error);
@@ -80,7 +86,7 @@ impl Session {
                 member.run(spec, args, &mut self.out).await
             }
             (_, Route::Server(command)) => Box::pin(self.run_login_command(command, args)).await,
-            (_, Route::Data(_)) => Err(Error::new("NOAUTH Authentication required.")),
+            (_, Route::Data(_)) => Err(login_required()),
         };
         if let Some(member) = &mut self.member {
             member.tally.commands += 1;
@@ -112,7 +118,7 @@ impl Session {
     fn permit(&self, spec: &Spec) -> Result<(), Error> {
         match &self.member {
             None if spec.flags.contains(Flags::NO_AUTH) => Ok(()),
-            None => Err(Error::new("NOAUTH Authentication required.")),
+            None => Err(login_required()),
             Some(member) if !member.role.allows(spec) => {
                 let (user, name) = (&self.card.details.lock().user, spec.name);
                 Err(Error::new(format!(
@@ -160,4 +166,8 @@ impl Session {
                 .add_bytes(received as u64, sent as u64);
         }
     }
+}
+
+fn login_required() -> Error {
+    Error::new("NOAUTH Authentication required.")
 }
