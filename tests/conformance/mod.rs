@@ -1,1 +1,14 @@
-//! Replies compared with those of a real `valkey-server`.
+//! Hither beside a real `valkey-server`: the same bytes go to both, and the same must come back.
+//!
+//! The random tests use fixed seeds. `HITHER_SEED=n` picks others, and a failure prints its seed.
+
+mod connection;
+mod frames;
+mod generator;
+mod likeness;
+mod pair;
+mod sequences;
+mod strings;
+mod table;
+mod transactions;
+mod wire;
