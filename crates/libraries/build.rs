@@ -29,7 +29,7 @@ fn build() -> Result<(), Box<dyn Error>> {
 
     let target = output.join("target");
     let built = toolchain::cargo_build(&root.join("guest/Cargo.toml"), &root)?
-        .args(["--locked", "--workspace", "--target-dir"])
+        .args(["--locked", "--target-dir"])
         .arg(&target)
         .output()?;
     if !built.status.success() {

@@ -1,1 +1,10 @@
 //! Storage functions, through a real server.
+
+mod basics;
+mod building;
+mod concurrency;
+mod fixtures;
+mod libraries;
+mod misbehaving;
+mod sdk;
+mod tenants;

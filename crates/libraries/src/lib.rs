@@ -13,5 +13,8 @@ pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"
 /// The `ycsb` library: a read and an update, for the benchmarks.
 pub const YCSB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ycsb.wasm"));
 
+/// The rate limiter from `docs/functions.md`.
+pub const LIMITER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limiter.wasm"));
+
 /// Every example library, by name.
-pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS), ("ycsb", YCSB)];
+pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS), ("limiter", LIMITER), ("ycsb", YCSB)];

@@ -1,0 +1,82 @@
+//! The libraries that these tests load.
+
+use std::{path::Path, process::Output, sync::LazyLock};
+
+use crate::support::*;
+
+/// `hither fn build`, with Cargo's files kept out of the source tree.
+pub fn build(path: impl AsRef<Path>, flags: &[&str]) -> Output {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libraries");
+    let mut command = cli();
+    command.args(["fn", "build"]).arg(path.as_ref()).args(flags);
+    command.env("CARGO_TARGET_DIR", target).output().unwrap()
+}
+
+pub fn checkout() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+/// The library in `probe/`, built once.
+pub fn probe() -> &'static [u8] {
+    static PROBE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let output = build(checkout().join("tests/functions/probe"), &[]);
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        std::fs::read(String::from_utf8(output.stdout).unwrap().trim_end()).unwrap()
+    });
+    &PROBE
+}
+
+/// A server with these flags, and a client that has loaded `library`.
+pub fn serving(library: &[u8], flags: &[&str]) -> (Server, Client) {
+    let server = Server::with_password(flags);
+    let mut client = server.client();
+    client.function_load(library).unwrap();
+    (server, client)
+}
+
+/// Creates a tenant whose password is `secret`, and logs in as it.
+pub fn tenant(server: &Server, name: &str, options: &[&str]) -> Client {
+    let create = ("TENANT", "CREATE", name, "PASSWORD", "secret", options);
+    server.client().command(create).unwrap();
+    server.login(name, "secret")
+}
+
+/// A socket that is logged in, on which a call can be left running.
+pub fn raw_login(server: &Server, user: &str, password: &str) -> Raw {
+    let mut raw = server.raw();
+    assert_eq!(raw.call(&["AUTH", user, password]), ok());
+    raw
+}
+
+/// A library of one function that counts up to its number of keys times 2^28, then returns `answer`.
+pub fn constant(library: &str, function: &str, answer: i64) -> Vec<u8> {
+    wat::parse_str(format!(
+        r#"(module (@custom "hither" "abi 1\nlibrary {library}\nfunction {function} no-writes")
+             (import "hither" "reply_integer" (func $reply (param i64)))
+             (memory 1)
+             (func (export "fn_{function}") (param $rounds i32) (param i32)
+               (local.set $rounds (i32.shl (local.get $rounds) (i32.const 28)))
+               (loop (br_if 0 (i32.ge_s (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1))) (i32.const 0))))
+               (call $reply (i64.const {answer}))))"#
+    ))
+    .unwrap()
+}
+
+/// Bytes that do not repeat at any power of two.
+pub fn pattern(length: usize) -> Vec<u8> {
+    (0..length).map(|index| (index % 251) as u8).collect()
+}
+
+#[track_caller]
+pub fn integer(reply: hither_client::Result<Value>) -> i64 {
+    reply.unwrap().as_integer().unwrap()
+}
+
+#[track_caller]
+pub fn refusal<T: std::fmt::Debug>(reply: hither_client::Result<T>) -> String {
+    reply.unwrap_err().to_string()
+}
