@@ -21,8 +21,12 @@ pub trait Data: 'static {
     fn get(transaction: &mut Self::Transaction, key: &[u8])
     -> Result<Option<Self::Entry>, Failure>;
 
-    /// Says that these keys, at most 32, are about to be looked up.
-    fn prefetch(transaction: &Self::Transaction, keys: &[&[u8]]);
+    /// Looks up at most 32 keys with their cache misses overlapped, and reports on each in order.
+    fn get_many<'k>(
+        transaction: &mut Self::Transaction,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+        found: impl FnMut(Option<Self::Entry>),
+    ) -> Result<(), Failure>;
 
     /// A value's length, which is less than 2 GiB.
     fn length(entry: Self::Entry) -> usize;

@@ -106,7 +106,7 @@ impl<D: Data> Instance<D> {
     #[inline]
     pub async fn call(
         &mut self,
-        mut call: Call<'_, D>,
+        call: &mut Call<'_, D>,
         budget: &mut Budget,
     ) -> Result<(), Failure> {
         let parts = &mut *self.0;
@@ -123,7 +123,7 @@ impl<D: Data> Instance<D> {
         let counts = ((call.inputs.len() - arguments) as u32, arguments as u32);
 
         parts.is_sound = false;
-        let pointer = CallPointer::new(&mut call);
+        let pointer = CallPointer::new(call);
         // SAFETY: `call` outlives `guest` and is reached only through `pointer` until then. If
         // `end_call` is not reached, the instance stays spoiled and no host call follows.
         unsafe { parts.store.data_mut().begin_call(pointer) };

@@ -15,6 +15,14 @@ pub const SPAN_BYTES: usize = 8;
 
 const OUTSIDE: Failure = Failure::Misuse("passed a range that is outside its memory");
 
+/// Where one of the guest's spans says that its bytes lie.
+#[inline(always)]
+pub fn span_range(span: [u8; SPAN_BYTES]) -> Range<usize> {
+    let span = u64::from_le_bytes(span);
+    let start = span as u32 as usize;
+    start..start + (span >> 32) as usize
+}
+
 /// Keeping the address halves the cost of a host call, against asking Wasmtime each time.
 pub struct Memory {
     base: NonNull<u8>,
@@ -95,8 +103,8 @@ impl Memory {
     /// The range that one of the guest's spans points to.
     #[inline]
     pub fn span(&self, span: [u8; SPAN_BYTES]) -> Result<Range<usize>, Failure> {
-        let span = u64::from_le_bytes(span);
-        self.range(span as u32, (span >> 32) as u32)
+        let range = span_range(span);
+        self.range(range.start as u32, range.len() as u32)
     }
 
     /// The text of an error or a panic, cut short and made UTF-8 where need be.

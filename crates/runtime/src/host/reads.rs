@@ -4,13 +4,20 @@ use std::ops::Range;
 
 use hither_limits::KEY_BYTES;
 
-use super::{Host, Outcome, PIECE_BYTES, handles::Source, jobs::Job, memory::SPAN_BYTES};
+use super::{
+    Host, Outcome, PIECE_BYTES,
+    handles::Source,
+    jobs::Job,
+    memory::{SPAN_BYTES, span_range},
+};
 use crate::{Data, Failure};
 
 /// The estimated cost of a lookup, which may miss the cache.
 pub(super) const LOOKUP_NS: usize = 100;
+/// The same for one of many.
+const OVERLAPPED_LOOKUP_NS: usize = 40;
 /// The most keys that one host call looks up.
-const BATCH: usize = 32;
+pub(super) const BATCH: usize = 32;
 const ABSENT: i64 = -1;
 
 /// The part of a value of `length` bytes that a guest's offset and capacity select.
@@ -54,11 +61,12 @@ impl<D: Data> Host<'_, D> {
     #[inline]
     pub fn get_many(&mut self, keys: u32, count: u32, values: u32) -> Outcome {
         let values = self.state.memory.array(values, count, size_of::<i64>())?;
-        self.look_up_many(keys, count, BATCH, |host, index, entry| {
-            let value = host.open(entry)?;
-            host.store(values.start, index, value.to_le_bytes());
-            Ok(())
-        })
+        let done = self.look_up_many(keys, count, BATCH)?;
+        for index in 0..done {
+            let value = self.open(self.state.found[index])?;
+            self.store(values.start, index, value.to_le_bytes());
+        }
+        Ok(done as i64)
     }
 
     #[inline]
@@ -79,17 +87,19 @@ impl<D: Data> Host<'_, D> {
             true => BATCH,
             false => (PIECE_BYTES / capacity).max(1),
         };
-        self.look_up_many(keys, count, most, |host, index, entry| {
+        let done = self.look_up_many(keys, count, most)?;
+        for index in 0..done {
             let start = destination.start + index * capacity;
-            let length = match entry {
+            let length = match self.state.found[index] {
+                Some(entry) if capacity == 0 => D::length(entry) as i64,
                 Some(entry) => {
-                    host.copy_in(Source::Stored(entry), offset, start..start + capacity)?
+                    self.copy_in(Source::Stored(entry), offset, start..start + capacity)?
                 }
                 None => ABSENT,
             };
-            host.store(lengths.start, index, (length as i32).to_le_bytes());
-            Ok(())
-        })
+            self.store(lengths.start, index, (length as i32).to_le_bytes());
+        }
+        Ok(done as i64)
     }
 
     #[inline]
@@ -135,41 +145,39 @@ impl<D: Data> Host<'_, D> {
     }
 
     /// Looks up the first few of `count` keys, at least one if there is one, and returns how many.
+    /// What it finds is left in the state.
     #[inline(always)]
-    fn look_up_many(
-        &mut self,
-        keys: u32,
-        count: u32,
-        most: usize,
-        mut found: impl FnMut(&mut Self, usize, Option<D::Entry>) -> Result<(), Failure>,
-    ) -> Outcome {
+    fn look_up_many(&mut self, keys: u32, count: u32, most: usize) -> Result<usize, Failure> {
         let (state, call) = self.parts();
         let memory = &state.memory;
         let spans = memory.all()[memory.array(keys, count, SPAN_BYTES)?]
             .as_chunks()
             .0;
-        let mut batch: [&[u8]; BATCH] = [&[]; BATCH];
         let (mut taken, mut key_bytes) = (0, 0);
-        for (key, &span) in batch.iter_mut().zip(spans).take(most) {
-            *key = &memory.all()[memory.span(span)?];
-            key_bytes += key.len();
-            if key_bytes > PIECE_BYTES {
+        for &span in spans.iter().take(most) {
+            let key = memory.span(span)?;
+            if key_bytes + key.len() <= PIECE_BYTES {
+                (taken, key_bytes) = (taken + 1, key_bytes + key.len());
+            } else if taken > 0 {
                 break;
+            } else {
+                self.state.found[0] = self.look_up(key)?;
+                return Ok(1);
             }
-            taken += 1;
         }
-        D::prefetch(call.transaction, &batch[..taken]);
-
-        // A long key is looked up by itself.
-        let taken = taken.max(1).min(spans.len());
-        for index in 0..taken {
-            // Read again, since results may be written over the spans.
-            let memory = &self.state.memory;
-            let span = memory.all()[keys as usize..].as_chunks().0[index];
-            let entry = self.look_up(memory.span(span)?)?;
-            found(self, index, entry)?;
-        }
-        Ok(taken as i64)
+        let all = memory.all();
+        let keys = spans[..taken]
+            .iter()
+            .map(|&span| all.get(span_range(span)).unwrap_or_default());
+        let mut slots = state.found.iter_mut();
+        D::get_many(call.transaction, keys, |entry| {
+            if let Some(slot) = slots.next() {
+                *slot = entry;
+            }
+        })?;
+        call.usage.reads += taken as u64;
+        self.add_work(taken * OVERLAPPED_LOOKUP_NS + key_bytes / 2);
+        Ok(taken)
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ use super::{
     handles::{Handles, Source},
     jobs::Job,
     memory::Memory,
+    reads::BATCH,
     shape::Shape,
 };
 use crate::{Background, Call, Data, Failure, meter::Meter};
@@ -65,6 +66,8 @@ pub struct State<D: Data> {
     was_busy: bool,
     pub(super) memory: Memory,
     pub(super) handles: Handles<D::Entry>,
+    /// What the latest lookup of many keys found.
+    pub(super) found: [Option<D::Entry>; BATCH],
     pub(super) shape: Shape,
     pub(super) job: Option<Job<D::Entry>>,
     /// The error with which the guest has chosen to fail.
@@ -92,6 +95,7 @@ impl<D: Data> State<D> {
             was_busy: false,
             memory: Memory::empty(),
             handles: Handles::new(),
+            found: [None; BATCH],
             shape: Shape::default(),
             job: None,
             error: None,

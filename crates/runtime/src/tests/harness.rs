@@ -136,7 +136,7 @@ impl Guest {
         let mut instance = self.instance()?;
         let (inputs, mut reply) = (inputs.iter().collect(), Writer::new(self.protocol));
         let budget = &mut Budget::new(self.limit);
-        let (result, yields) = run(instance.call(self.describe(&inputs, &mut reply), budget));
+        let (result, yields) = run(instance.call(&mut self.describe(&inputs, &mut reply), budget));
         (self.yields, self.copied_bytes) = (yields, reply.held_bytes());
         self.pool.give_back(instance, &self.runtime);
         result.map(|()| reply.to_vec())

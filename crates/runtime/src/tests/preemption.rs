@@ -64,7 +64,7 @@ fn the_budget_spans_attempts() {
     loop {
         guest.map.checks_left = Some(10);
         let mut instance = guest.instance().unwrap();
-        match run(instance.call(guest.describe(&inputs, &mut reply), &mut budget)).0 {
+        match run(instance.call(&mut guest.describe(&inputs, &mut reply), &mut budget)).0 {
             Err(Failure::Conflict) => assert!(!instance.is_sound()),
             other => break assert_eq!(other, Err(Failure::TimeLimit { limit_ms: 20 })),
         }
@@ -149,7 +149,8 @@ fn a_call_can_be_dropped_midway_or_move_between_threads() {
         let (inputs, mut reply) = (OwnedArgs::default(), Writer::default());
         let mut budget = Budget::new(Duration::MAX);
         {
-            let mut call = pin!(instance.call(guest.describe(&inputs, &mut reply), &mut budget));
+            let mut description = guest.describe(&inputs, &mut reply);
+            let mut call = pin!(instance.call(&mut description, &mut budget));
             for _ in 0..3 {
                 let poll = || {
                     assert!(

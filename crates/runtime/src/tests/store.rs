@@ -70,8 +70,15 @@ impl Data for Map {
         Ok(map.entries.get(key).copied())
     }
 
-    fn prefetch(_: &Self, keys: &[&[u8]]) {
-        assert!(keys.len() <= 32);
+    fn get_many<'k>(
+        map: &mut Self,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+        found: impl FnMut(Option<Entry>),
+    ) -> Result<(), Failure> {
+        assert!(keys.clone().count() <= 32);
+        keys.map(|key| map.entries.get(key).copied())
+            .for_each(found);
+        Ok(())
     }
 
     fn length(entry: Entry) -> usize {

@@ -156,7 +156,7 @@ impl Caller {
         }
         let (before_ns, keyspace) = (call.spent_ns(), transaction.keyspace());
         let instance = self.instance.as_mut().expect("it was prepared above");
-        let request = hither_runtime::Call {
+        let request = &mut hither_runtime::Call {
             function: call.function,
             inputs: args.skip(HEADER_WORDS),
             key_count: call.key_count,

@@ -31,20 +31,32 @@ pub fn error(failure: Failure) -> Error {
     }
 }
 
+/// The sandbox's own reads see only strings, so a new kind of value must be refused here.
+#[inline(always)]
+fn string(entry: Entry) -> Entry {
+    match entry.kind() {
+        Kind::String => entry,
+    }
+}
+
 impl Data for StoreData {
     type Transaction = Transaction;
     type Entry = Entry;
 
     #[inline(always)]
     fn get(transaction: &mut Transaction, key: &[u8]) -> Result<Option<Entry>, Failure> {
-        Ok(transaction.get(key).map(|entry| match entry.kind() {
-            Kind::String => entry,
-        }))
+        Ok(transaction.get(key).map(string))
     }
 
     #[inline(always)]
-    fn prefetch(transaction: &Transaction, keys: &[&[u8]]) {
-        transaction.prefetch(keys.iter().copied());
+    fn get_many<'k>(
+        transaction: &mut Transaction,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+        mut found: impl FnMut(Option<Entry>),
+    ) -> Result<(), Failure> {
+        transaction.prefetch(keys.clone());
+        keys.for_each(|key| found(transaction.get(key).map(string)));
+        Ok(())
     }
 
     #[inline(always)]
