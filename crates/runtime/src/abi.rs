@@ -11,6 +11,9 @@ pub const ENTRY_PREFIX: &str = "fn_";
 /// An optional export that runs once in each instance.
 pub const INITIALIZE: &str = "_initialize";
 
+/// As the length of a key, says that its address is the handle of one of the call's inputs.
+pub const KEY_IS_INPUT: u32 = u32::MAX;
+
 // These exist only in the rewritten module.
 
 /// The import that finishes deferred work, and yields.

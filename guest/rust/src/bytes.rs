@@ -1,6 +1,6 @@
 //! Conversions between Rust's types and the store's bytes. Numbers are decimal text, as in Redis.
 
-use crate::{Error, Key, Result};
+use crate::{Error, Result};
 
 /// A type that can be read from an argument or a stored value.
 pub trait Decode: Sized {
@@ -13,10 +13,17 @@ pub trait Decode: Sized {
     }
 }
 
-/// A type that can be stored, or be a word of a command.
+/// A type that can be a key, a stored value or a word of a command.
 pub trait Encode {
     /// Its bytes, built in `scratch` unless it already has them.
     fn encode<'a>(&'a self, scratch: &'a mut Scratch) -> &'a [u8];
+
+    /// Its handle, if the host has it as one of the call's inputs.
+    #[doc(hidden)]
+    #[inline]
+    fn input_handle(&self) -> Option<u32> {
+        None
+    }
 }
 
 /// Room in which to encode one value.
@@ -134,7 +141,7 @@ macro_rules! strings {
     )*};
 }
 
-strings!(str, String, [u8], Vec<u8>, Key);
+strings!(str, String, [u8], Vec<u8>);
 
 impl<const N: usize> Encode for [u8; N] {
     #[inline]
@@ -147,5 +154,10 @@ impl<T: Encode + ?Sized> Encode for &T {
     #[inline]
     fn encode<'a>(&'a self, scratch: &'a mut Scratch) -> &'a [u8] {
         (**self).encode(scratch)
+    }
+
+    #[inline]
+    fn input_handle(&self) -> Option<u32> {
+        (**self).input_handle()
     }
 }

@@ -7,56 +7,55 @@ pub use crate::batch::{get_each, peek_each};
 use crate::{
     Decode, Encode, Response, Result, Scratch, Value,
     abi::{self, Span},
+    key::with_key,
 };
 
 /// The value of `key`, without copying it.
 #[inline]
-pub fn get(key: impl AsRef<[u8]>) -> Option<Value> {
-    Value::unpack(abi::get(key.as_ref().as_ptr(), key.as_ref().len()))
+pub fn get(key: impl Encode) -> Option<Value> {
+    Value::unpack(with_key(key, |key, length| abi::get(key, length)))
 }
 
 /// The value of `key` as a number in decimal, as text, or as any other [`Decode`].
 #[inline]
-pub fn get_as<T: Decode>(key: impl AsRef<[u8]>) -> Result<Option<T>> {
+pub fn get_as<T: Decode>(key: impl Encode) -> Result<Option<T>> {
     get(key).map(|value| value.decode()).transpose()
 }
 
 /// Copies from byte `offset` of the value as much as fits, and returns the value's whole length.
 #[inline]
-pub fn get_into(key: impl AsRef<[u8]>, offset: usize, buffer: &mut [u8]) -> Option<usize> {
-    let (key, destination) = (key.as_ref(), buffer.as_mut_ptr());
-    // SAFETY: The host writes only within `buffer`.
-    let length =
-        unsafe { abi::get_into(key.as_ptr(), key.len(), offset, destination, buffer.len()) };
+pub fn get_into(key: impl Encode, offset: usize, buffer: &mut [u8]) -> Option<usize> {
+    let length = with_key(key, |key, length| {
+        // SAFETY: The host writes only within `buffer`.
+        unsafe { abi::get_into(key, length, offset, buffer.as_mut_ptr(), buffer.len()) }
+    });
     length.try_into().ok()
 }
 
 /// Stores bytes, text or a number. As after `SET`, the key does not expire.
 #[inline]
-pub fn put(key: impl AsRef<[u8]>, value: impl Encode) {
+pub fn put(key: impl Encode, value: impl Encode) {
     put_until(key, value, None);
 }
 
 /// Stores a value that expires at `deadline_ms`, in milliseconds since 1970.
 #[inline]
-pub fn put_until(key: impl AsRef<[u8]>, value: impl Encode, deadline_ms: Option<u64>) {
+pub fn put_until(key: impl Encode, value: impl Encode, deadline_ms: Option<u64>) {
     let mut scratch = Scratch::default();
-    let (key, value) = (key.as_ref(), value.encode(&mut scratch));
+    let value = value.encode(&mut scratch);
     let deadline_ms = encode_deadline(deadline_ms);
-    abi::put(
-        key.as_ptr(),
-        key.len(),
-        value.as_ptr(),
-        value.len(),
-        deadline_ms,
-    );
+    with_key(key, |key, length| {
+        abi::put(key, length, value.as_ptr(), value.len(), deadline_ms)
+    });
 }
 
 /// Stores an argument or another key's value without its bytes entering the sandbox.
 #[inline]
-pub fn put_value(key: impl AsRef<[u8]>, value: &Value, deadline_ms: Option<u64>) {
-    let (key, deadline_ms) = (key.as_ref(), encode_deadline(deadline_ms));
-    abi::put_handle(key.as_ptr(), key.len(), value.handle, deadline_ms);
+pub fn put_value(key: impl Encode, value: &Value, deadline_ms: Option<u64>) {
+    let deadline_ms = encode_deadline(deadline_ms);
+    with_key(key, |key, length| {
+        abi::put_handle(key, length, value.handle, deadline_ms)
+    });
 }
 
 /// Zero means no deadline to the host, and one is just as long ago.
@@ -67,8 +66,8 @@ fn encode_deadline(deadline_ms: Option<u64>) -> u64 {
 
 /// Removes `key`, and returns whether it existed.
 #[inline]
-pub fn delete(key: impl AsRef<[u8]>) -> bool {
-    abi::delete(key.as_ref().as_ptr(), key.as_ref().len()) != 0
+pub fn delete(key: impl Encode) -> bool {
+    with_key(key, |key, length| abi::delete(key, length)) != 0
 }
 
 /// Runs any data command in this call's transaction, as in `db::command(&[&"EXPIRE", &key, &60])`.

@@ -3,12 +3,9 @@
 //! A call with too few or too many of either, or with one that does not decode, gets an error that
 //! says which, and the function does not run.
 
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
-use crate::{Decode, Error, Result, Value, value};
-
-/// Keys of up to this size are held without allocating.
-const INLINE_KEY_BYTES: usize = 64;
+use crate::{Decode, Error, Key, Result, Value, value};
 
 /// A type that a function can take.
 ///
@@ -75,54 +72,13 @@ fn problem(what: &str, index: u32, cause: Option<Error>) -> Error {
     }
 }
 
-/// The next of the call's keys.
-#[derive(Clone, Debug)]
-pub struct Key {
-    length: usize,
-    inline: [u8; INLINE_KEY_BYTES],
-    /// Holds the key instead, if it is long.
-    spilled: Vec<u8>,
-}
-
-impl Key {
-    #[inline]
-    fn read(handle: u32) -> Self {
-        let mut key = Self {
-            length: 0,
-            inline: [0; INLINE_KEY_BYTES],
-            spilled: Vec::new(),
-        };
-        key.length = value::read(handle, 0, &mut key.inline);
-        if key.length > INLINE_KEY_BYTES {
-            key.spilled = value::read_to_vec(handle, key.length);
-        }
-        key
-    }
-}
-
-impl Deref for Key {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        self.inline.get(..self.length).unwrap_or(&self.spilled)
-    }
-}
-
-impl AsRef<[u8]> for Key {
-    #[inline]
-    fn as_ref(&self) -> &[u8] {
-        self
-    }
-}
-
 impl Parameter for Key {
     const IS_KEY: bool = true;
 
     #[inline(always)]
     fn take(inputs: &mut Inputs) -> Result<Self> {
         match inputs.keys.next() {
-            Some(handle) => Ok(Self::read(handle)),
+            Some(handle) => Ok(Self::new(handle)),
             None => Err(problem("missing key", inputs.keys.end, None)),
         }
     }
@@ -137,7 +93,7 @@ impl Iterator for Keys {
 
     #[inline]
     fn next(&mut self) -> Option<Key> {
-        self.0.next().map(Key::read)
+        self.0.next().map(Key::new)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

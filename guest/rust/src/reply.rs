@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::{Error, Key, Result, abi};
+use crate::{Error, Result, abi};
 
 /// A type that a function can return.
 ///
@@ -10,7 +10,7 @@ use crate::{Error, Key, Result, abi};
 /// |---|---|
 /// | `()` | The status `OK` |
 /// | Integers, floats, `bool` | Integer (a big number beyond `i64`), double, boolean |
-/// | `String`, `&str`, `Vec<u8>`, `&[u8]`, [`Key`], [`Bytes`], [`Value`](crate::Value) | String |
+/// | `String`, `&str`, `Vec<u8>`, `&[u8]`, [`Key`](crate::Key), [`Bytes`], [`Value`](crate::Value) | String |
 /// | `Option` | Null for `None` |
 /// | `Result` | For `Err`, the whole call fails with that error and leaves no writes |
 /// | `Vec`, arrays, tuples; maps; sets | Array; map; set |
@@ -80,7 +80,6 @@ replies! {
     impl[] &[u8] => |bytes| Bytes(bytes).send();
     impl[] Vec<u8> => |bytes| Bytes(bytes).send();
     impl[const N: usize] [u8; N] => |bytes| Bytes(bytes).send();
-    impl[] Key => |key| Bytes(key).send();
     impl[] bool => |value| { abi::reply_boolean(value.into()); Ok(()) };
     impl[] f64 => |value| { abi::reply_double(value); Ok(()) };
     impl[] f32 => |value| f64::from(value).send();

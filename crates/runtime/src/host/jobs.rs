@@ -16,8 +16,8 @@ pub enum Job<Entry> {
     CopyIn(Source<Entry>, Range<usize>, usize),
     /// Part of a value, into the reply as a string.
     CopyOut(Source<Entry>, Range<usize>),
-    /// A key in the guest's memory, its value and its deadline.
-    Put(Range<usize>, Source<Entry>, Option<u64>),
+    /// A key, its value and its deadline.
+    Put(Source<Entry>, Source<Entry>, Option<u64>),
     /// The spans of a command's words, in the guest's memory.
     Command(Range<usize>),
 }
@@ -67,12 +67,12 @@ impl<D: Data> Host<'_, D> {
 
     async fn put_large(
         &mut self,
-        key: Range<usize>,
+        key: Source<D::Entry>,
         value: Source<D::Entry>,
         deadline_ms: Option<u64>,
     ) -> Result<(), Failure> {
         let (state, call) = self.parts();
-        let (key, value) = (&state.memory.all()[key], state.unstored(call.inputs, value));
+        let [key, value] = [key, value].map(|source| state.unstored(call.inputs, source));
         let put = D::put(call.transaction, key, value, deadline_ms);
         // SAFETY: A job runs inside its guest.
         let (result, yielded) = unsafe { state.meter.wait_for(put) }.await;

@@ -38,7 +38,7 @@ pub(super) fn part(bytes: &[u8], range: Range<usize>) -> Result<&[u8], Failure> 
 impl<D: Data> Host<'_, D> {
     #[inline]
     pub fn get(&mut self, key: u32, key_length: u32) -> Outcome {
-        let entry = self.look_up(self.state.memory.range(key, key_length)?)?;
+        let entry = self.look_up(key, key_length)?;
         self.open(entry)
     }
 
@@ -52,7 +52,7 @@ impl<D: Data> Host<'_, D> {
         capacity: u32,
     ) -> Outcome {
         let destination = self.state.memory.range(destination, capacity)?;
-        match self.look_up(self.state.memory.range(key, key_length)?)? {
+        match self.look_up(key, key_length)? {
             Some(entry) => self.copy_in(Source::Stored(entry), offset, destination),
             None => Ok(ABSENT),
         }
@@ -134,14 +134,15 @@ impl<D: Data> Host<'_, D> {
     }
 
     #[inline(always)]
-    fn look_up(&mut self, key: Range<usize>) -> Result<Option<D::Entry>, Failure> {
-        if key.len() > KEY_BYTES {
+    fn look_up(&mut self, key: u32, key_length: u32) -> Result<Option<D::Entry>, Failure> {
+        let (key, key_length) = self.key(key, key_length)?;
+        if key_length > KEY_BYTES {
             return Ok(None);
         }
-        self.add_work(LOOKUP_NS + key.len() / 2);
+        self.add_work(LOOKUP_NS + key_length / 2);
         let (state, call) = self.parts();
         call.usage.reads += 1;
-        D::get(call.transaction, &state.memory.all()[key])
+        D::get(call.transaction, state.unstored(call.inputs, key))
     }
 
     /// Looks up the first few of `count` keys, at least one if there is one, and returns how many.
@@ -161,7 +162,7 @@ impl<D: Data> Host<'_, D> {
             } else if taken > 0 {
                 break;
             } else {
-                self.state.found[0] = self.look_up(key)?;
+                self.state.found[0] = self.look_up(key.start as u32, key.len() as u32)?;
                 return Ok(1);
             }
         }

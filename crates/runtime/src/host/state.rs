@@ -15,7 +15,7 @@ use super::{
     reads::BATCH,
     shape::Shape,
 };
-use crate::{Background, Call, Data, Failure, meter::Meter};
+use crate::{Background, Call, Data, Failure, abi, meter::Meter};
 
 /// The estimated cost of any host call.
 const CALL_NS: usize = 10;
@@ -249,6 +249,21 @@ impl<D: Data> Host<'_, D> {
         let command_bytes = state.words.held_bytes() + state.response.held_bytes();
         let bytes = reply_bytes + command_bytes + state.handles.held_bytes();
         state.allowance.set_buffers(bytes)
+    }
+
+    /// Where a key lies, and its length.
+    #[inline(always)]
+    pub fn key(&mut self, key: u32, key_length: u32) -> Result<(Source<D::Entry>, usize), Failure> {
+        if key_length != abi::KEY_IS_INPUT {
+            let range = self.state.memory.range(key, key_length)?;
+            return Ok((Source::Guest(range.start, range.end), range.len()));
+        }
+        match self.call().inputs.get(key as usize) {
+            Some(input) => Ok((Source::Input(key as usize), input.len())),
+            None => Err(Failure::Misuse(
+                "used a handle as a key that is not one of its inputs",
+            )),
+        }
     }
 
     #[inline(always)]

@@ -1,7 +1,5 @@
 //! The imports that change data, and the one that runs a command.
 
-use std::ops::Range;
-
 use hither_limits::{KEY_BYTES, REQUEST_ARGUMENTS};
 use hither_resp::Args;
 
@@ -47,12 +45,12 @@ impl<D: Data> Host<'_, D> {
     }
 
     pub fn delete(&mut self, key: u32, key_length: u32) -> Outcome {
-        let key = self.begin_write(key, key_length)?;
-        if key.len() > KEY_BYTES {
+        let (key, key_length) = self.begin_write(key, key_length)?;
+        if key_length > KEY_BYTES {
             return Ok(0);
         }
         let (state, call) = self.parts();
-        D::delete(call.transaction, &state.memory.all()[key]).map(i64::from)
+        D::delete(call.transaction, state.unstored(call.inputs, key)).map(i64::from)
     }
 
     pub fn command(&mut self, words: u32, count: u32) -> Outcome {
@@ -69,13 +67,18 @@ impl<D: Data> Host<'_, D> {
     }
 
     #[inline]
-    fn begin_write(&mut self, key: u32, key_length: u32) -> Result<Range<usize>, Failure> {
+    fn begin_write(
+        &mut self,
+        key: u32,
+        key_length: u32,
+    ) -> Result<(Source<D::Entry>, usize), Failure> {
         if self.call().read_only {
             return Err(Failure::ReadOnly);
         }
         self.call().usage.writes += 1;
-        self.add_work(LOOKUP_NS + key_length as usize / 2);
-        self.state.memory.range(key, key_length)
+        let (key, key_length) = self.key(key, key_length)?;
+        self.add_work(LOOKUP_NS + key_length / 2);
+        Ok((key, key_length))
     }
 
     #[inline]
@@ -86,8 +89,8 @@ impl<D: Data> Host<'_, D> {
         value: Source<D::Entry>,
         deadline_ms: i64,
     ) -> Outcome {
-        let key = self.begin_write(key, key_length)?;
-        if key.len() > KEY_BYTES {
+        let (key, key_length) = self.begin_write(key, key_length)?;
+        if key_length > KEY_BYTES {
             return Err(Failure::Limit(KEY_BYTES, "bytes in a key"));
         }
         let deadline_ms = match deadline_ms {
@@ -99,7 +102,7 @@ impl<D: Data> Host<'_, D> {
         self.add_bytes(length.min(PIECE_BYTES));
         let (state, call) = self.parts();
         call.usage.written_bytes += length as u64;
-        let key_bytes = &state.memory.all()[key.clone()];
+        let key_bytes = state.unstored(call.inputs, key);
         match value {
             Source::Stored(entry) => D::put_entry(call.transaction, key_bytes, entry, deadline_ms)?,
             _ if length > PIECE_BYTES => self.defer(Job::Put(key, value, deadline_ms)),

@@ -203,3 +203,25 @@ fn an_import_works_through_a_table_and_as_a_tail_call() {
     let body = "(return_call $reply_integer (call_indirect (result i64) (i32.const 0)))";
     assert_eq!(Guest::with(items, body).text(), ":1234567");
 }
+
+#[test]
+fn an_input_can_be_a_key_without_entering_the_guest() {
+    let mut guest = Guest::new(
+        "(call $put_handle (i32.const 0) (i32.const -1) (i32.const 1) (i64.const 0))
+         (call $reply_array (i32.const 2))
+         (call $reply_i32 (i32.wrap_i64 (call $get (i32.const 0) (i32.const -1))))
+         (call $reply_i32 (call $delete (i32.const 2) (i32.const -1)))",
+    );
+    guest.map.set(b"other", b"", None);
+    assert_eq!(
+        guest.call(&[b"key", b"value", b"other"]).unwrap(),
+        b"*2\r\n:5\r\n:1\r\n"
+    );
+    assert_eq!(guest.map.value(b"key"), Some((&b"value"[..], None)));
+    // Now handle 2 is the value that `get` returned.
+    let failure = guest.call(&[b"key", b"value"]).unwrap_err().to_string();
+    assert_eq!(
+        failure,
+        "ERR function used a handle as a key that is not one of its inputs"
+    );
+}
