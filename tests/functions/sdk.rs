@@ -164,6 +164,10 @@ fn values_are_read_in_part_and_passed_on_by_handle() {
         assert!(client.fcall("values", ("a", "b", "c"), ()).unwrap() == Array(expected));
     }
     client.set("b", "small").unwrap();
+    client.command(("SET", "c", "brief", "PX", 1)).unwrap();
+    eventually("expiry", || {
+        client.fcall("values", "c", ()).unwrap() == Array(vec![Null])
+    });
     assert_eq!(
         client.fcall("values", vec!["b"; 100], ()).unwrap(),
         Array(vec![bulk("small"); 100])

@@ -288,6 +288,10 @@ impl Caller {
         let usage = tally(&mut self.tallies, call.function);
         usage.calls += u64::from(!std::mem::replace(&mut call.is_counted, true));
         usage.cpu_ns += call.spent_ns() - before_ns;
+        if outcome.is_ok() && std::mem::take(&mut call.has_failed) {
+            // The server made room, and tried again.
+            usage.errors = usage.errors.saturating_sub(1);
+        }
         outcome.map_err(|failure| self.fail(call, failure))
     }
 
