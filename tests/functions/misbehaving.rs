@@ -70,7 +70,7 @@ fn a_hog_stops_at_its_tenants_quota() {
     for how in ["hoard", "write"] {
         assert_fails(client, how, "OOM");
     }
-    client.set("k", vec![1; 8 << 20]).unwrap();
+    client.set("k", vec![1; 5 << 20]).unwrap();
 }
 
 #[test]

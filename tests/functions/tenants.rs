@@ -102,9 +102,13 @@ fn code_and_instances_are_charged_until_they_go() {
     let client = &mut tenant(&server, "ann", &[]);
     let used = |client: &mut Client| usage(client, &[], ["memory_bytes"])[0];
     let empty = used(client);
-    client.function_load(BASICS).unwrap();
-    assert!(used(client) > empty + BASICS.len() as i64);
+    // The buffer that the module arrives in goes with its connection.
+    server.login("ann", "secret").function_load(BASICS).unwrap();
+    eventually("the end of that connection", || {
+        usage(client, &[], ["connections"]) == [1]
+    });
     let loaded = used(client);
+    assert!(loaded > empty + 2 * BASICS.len() as i64);
     client.fcall("noop", (), ()).unwrap();
     assert!(used(client) > loaded + 128 * 1024);
     client.command(("FUNCTION", "DELETE", "basics")).unwrap();
