@@ -105,14 +105,8 @@ fn a_missing_toolchain_is_reported_with_the_cure() {
 
 #[test]
 fn the_compiler_is_stopped_at_its_cpu_limit() {
-    // Every one of these small functions is compiled with its own prologue and fuel check.
-    let functions = "(func (call 0) (call 0))".repeat(300_000);
-    let manifest = r#"(@custom "hither" "abi 1\nlibrary slow\nfunction f")"#;
-    let module = format!(
-        r#"(module {manifest} (memory 1) {functions} (func (export "fn_f") (param i32 i32)))"#
-    );
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, wat::parse_str(module).unwrap()).unwrap();
+    fs::write(&file, slow_to_compile()).unwrap();
     let output = cli()
         .args(["fn", "compile", "1"])
         .stdin(file.reopen().unwrap())

@@ -66,6 +66,29 @@ pub fn constant(library: &str, function: &str, answer: i64) -> Vec<u8> {
     .unwrap()
 }
 
+/// A valid module that keeps the compiler busy for many seconds.
+pub fn slow_to_compile() -> &'static [u8] {
+    static MODULE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let manifest = r#"(@custom "hither" "abi 1\nlibrary slow\nfunction f")"#;
+        let entry = r#"(func (export "fn_f") (param i32 i32))"#;
+        let functions = "(func call 0 call 0)".repeat(300_000);
+        wat::parse_str(format!(
+            "(module {manifest} (memory 1) {functions} {entry})"
+        ))
+        .unwrap()
+    });
+    &MODULE
+}
+
+/// Asserts that no reply has come yet.
+#[track_caller]
+pub fn assert_unanswered(raw: &Raw) {
+    raw.stream().set_nonblocking(true).unwrap();
+    let pending = raw.stream().peek(&mut [0]).unwrap_err();
+    assert_eq!(pending.kind(), std::io::ErrorKind::WouldBlock);
+    raw.stream().set_nonblocking(false).unwrap();
+}
+
 /// Bytes that do not repeat at any power of two.
 pub fn pattern(length: usize) -> Vec<u8> {
     (0..length).map(|index| (index % 251) as u8).collect()

@@ -1,6 +1,7 @@
 //! A function that goes wrong gets a clear error, leaves no writes, and holds up nobody.
 
 use hither_libraries::BASICS;
+use hither_limits::functions::COMPILERS;
 
 use super::fixtures::*;
 use crate::support::*;
@@ -94,17 +95,32 @@ fn one_worker_serves_others_while_functions_run_without_end() {
         // The offender's own other connections carry on too, and see none of its writes.
         assert_eq!(integer(offender.command(("INCR", "k"))), round);
     }
-    for raw in &running {
-        raw.stream().set_nonblocking(true).unwrap();
-        let pending = raw.stream().peek(&mut [0]).unwrap_err();
-        assert_eq!(pending.kind(), std::io::ErrorKind::WouldBlock);
-    }
+    running.iter().for_each(assert_unanswered);
     // Dropping the tenant ends its calls.
     server.client().command(("TENANT", "DROP", "ann")).unwrap();
     for mut raw in running {
-        raw.stream().set_nonblocking(false).unwrap();
         raw.receive_until_closed();
     }
+}
+
+#[test]
+fn a_flood_of_loads_holds_up_no_other_tenant() {
+    let server = Server::with_password(&["--workers", "1"]);
+    let [mut offender, mut neighbour] = ["ann", "bob"].map(|name| tenant(&server, name, &[]));
+    let flood = [(); 2 * COMPILERS].map(|()| {
+        let mut raw = raw_login(&server, "ann", "secret");
+        raw.send(&[b"FUNCTION", &b"LOAD"[..], slow_to_compile()]);
+        raw
+    });
+    eventually("the arrival of every load", || {
+        let usage = offender.command(("TENANT", "USAGE")).unwrap();
+        let held_bytes = usage.field("memory_bytes").unwrap().as_integer().unwrap();
+        // Each is held as a request and as the compiler's copy.
+        held_bytes as usize >= 2 * flood.len() * slow_to_compile().len()
+    });
+    neighbour.function_load(constant("one", "f", 1)).unwrap();
+    assert_eq!(integer(neighbour.fcall("f", (), ())), 1);
+    flood.iter().for_each(assert_unanswered);
 }
 
 #[test]

@@ -40,6 +40,8 @@ pub fn run_compile_child(cpu_seconds: u64) -> io::Result<()> {
         COMPILE_MEMORY_BYTES as u64,
     )?;
     rustix::process::nice(NICENESS)?;
+    // The thread that started this process waits for it, and ends only with the server.
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // If the machine runs out of memory, let the kernel end this process and spare the server.
     // Where /proc is read-only, the limit above has to do.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");

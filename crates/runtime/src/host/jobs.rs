@@ -49,8 +49,8 @@ impl<D: Data> Host<'_, D> {
             }
             Job::Put(key, value, deadline_ms) => self.put_large(key, value, deadline_ms).await?,
             Job::Command(spans) => {
-                self.gather_words(spans).await?;
-                self.execute().await?;
+                let word_bytes = self.gather_words(spans).await?;
+                self.execute(word_bytes).await?;
                 return self.keep_response().await;
             }
         }
@@ -88,7 +88,9 @@ impl<D: Data> Host<'_, D> {
         }
     }
 
-    async fn gather_words(&mut self, spans: Range<usize>) -> Result<(), Failure> {
+    /// Copies a command's words out of the guest, and returns their total length.
+    async fn gather_words(&mut self, spans: Range<usize>) -> Result<usize, Failure> {
+        let mut word_bytes = 0;
         for start in spans.step_by(SPAN_BYTES) {
             let state = &mut *self.state;
             let word = state
@@ -98,6 +100,7 @@ impl<D: Data> Host<'_, D> {
                 return Err(Failure::Limit(FUNCTION_REPLY_BYTES, "bytes in a command"));
             }
             state.words.push(&[]);
+            word_bytes += word.len();
             for piece in pieces(word) {
                 self.add_bytes(piece.len());
                 self.state
@@ -108,10 +111,10 @@ impl<D: Data> Host<'_, D> {
             self.add_work(WORD_NS);
             self.pace().await?;
         }
-        Ok(())
+        Ok(word_bytes)
     }
 
-    async fn execute(&mut self) -> Result<(), Failure> {
+    async fn execute(&mut self, word_bytes: usize) -> Result<(), Failure> {
         let (state, call) = self.parts();
         let words = state.words.args();
         let command = D::command(call.transaction, words, call.read_only, &mut state.response);
@@ -119,8 +122,7 @@ impl<D: Data> Host<'_, D> {
         let (writes, yielded) = unsafe { state.meter.wait_for(command) }.await;
         if writes? {
             call.usage.writes += 1;
-            call.usage.written_bytes +=
-                (state.words.held_bytes() - words.len() * SPAN_BYTES) as u64;
+            call.usage.written_bytes += word_bytes as u64;
         } else {
             call.usage.reads += 1;
         }
