@@ -5,6 +5,7 @@
 mod bench;
 mod demo;
 mod function;
+mod output;
 mod serve;
 mod target;
 mod tenant;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use hither_load::{Generator, Plan, Tenants, Until};
 
-use crate::target::Target;
+use crate::{output::print, target::Target};
 
 const EXAMPLES: &str = "\
 It writes keys that start with \"bench\" (for khop, keys of 4 bytes), replaces the library that it
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long)]
     spin: bool,
     /// Creates this many tenants, splits the keys among them and drops them afterwards (Hither only,
-    /// as the operator)
+    /// as the operator). An interrupted run leaves them, under names that start with "bench-"
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tenants: Option<u32>,
     /// The Zipfian skew among tenants, from 0 (even) to below 1
@@ -120,8 +120,7 @@ pub fn run(args: Args) -> Result<()> {
     } else {
         summary::text
     };
-    println!("{}", summary(&args, &report));
-    Ok(())
+    Ok(print(summary(&args, &report))?)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -13,6 +13,8 @@ use hither_client::Client;
 use hither_launch::Launch;
 use hither_load::{Workload, graph::Graph, workloads::Khop};
 
+use crate::output::print;
+
 /// Keeps the slow way to about a second for each node, whatever the graph.
 const MOST_READS: u64 = 15_000;
 const HEADER: [&str; 6] = [
@@ -39,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
             it.display().to_string()
         });
     let server = Launch::hither(std::env::current_exe()?).start()?;
-    println!("Started a private server on {}.", server.address());
+    print(format!("Started a private server on {}.", server.address()))?;
     let mut client = server.connect()?;
     let (hops, nodes) = choose_queries(&graph);
     let workload = Khop::new(graph, hops);
@@ -47,11 +49,11 @@ pub fn run(args: Args) -> Result<()> {
         .prepare(&mut client)
         .context("cannot load the graph")?;
     let graph = workload.graph();
-    println!("Loaded the `basics` library, and {graph} from {source}.\n");
-    println!(
-        "The k-hop query with k = {hops} adds up the friend counts along every path of up to k steps"
-    );
-    println!("from a node. Here are its answer and its time, done in three ways:\n");
+    print(format!(
+        "Loaded the `basics` library, and {graph} from {source}.\n\n\
+         The k-hop query adds up the friend counts along every path of up to k steps from a node.\n\
+         Here are its answer and its time for k = {hops}, done in three ways:\n"
+    ))?;
 
     // The first call of a library also pays for starting its sandbox.
     client.fcall("noop", (), ())?;
@@ -66,12 +68,11 @@ pub fn run(args: Args) -> Result<()> {
         );
     }
     (table.column_iter_mut()).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
-    println!("{}\n", table.trim_fmt());
-    println!(
-        "The answers are the same. The function ran next to the data, sandboxed, as one transaction."
-    );
-    println!("Next: run `hither serve` and connect any Redis client.");
-    Ok(())
+    Ok(print(format!(
+        "{}\n\nThe answers are the same. The function ran next to the data, sandboxed, as one transaction.\n\
+         Next: run `hither serve` and connect any Redis client.",
+        table.trim_fmt()
+    ))?)
 }
 
 /// The `k` to show, and up to three nodes from typical to popular, each with the reads that it takes.

@@ -8,7 +8,7 @@ use clap::{Subcommand, builder::PossibleValuesParser};
 use hither_client::{ToWords, Value, Words};
 use serde_json::json;
 
-use crate::target::Target;
+use crate::{output::print, target::Target};
 
 const EXAMPLES: &str = "\
 Managing tenants takes the operator's password, from HITHER_PASSWORD or the URL.
@@ -157,8 +157,7 @@ pub fn run(
             changed("Dropped", &format!("{tenant}/{login}"), &reply, json)
         }
     };
-    println!("{output}");
-    Ok(())
+    Ok(print(output)?)
 }
 
 /// The reply to a change is a status, or else the password that the server made up.
