@@ -54,6 +54,29 @@ fn every_workload_runs_on_valkey() {
 }
 
 #[test]
+fn every_workload_runs_on_hither() {
+    runs_every_workload(Server::hither(&[]));
+}
+
+#[test]
+fn tenants_are_made_for_a_run_and_dropped_after_it_even_if_it_fails() {
+    let server = Server::with_password(&[]);
+    let with_tenants = |flags: &str| {
+        let mut command = bench(&server, &format!("--tenants 5 --tenant-skew 0.99 {flags}"));
+        command.env("HITHER_PASSWORD", Server::PASSWORD);
+        command
+    };
+    let output = succeed(&mut with_tenants("--functions --keys 500 --rate 2000"));
+    assert!(output.starts_with("ycsb-b: "), "{output}");
+    let error = fail(&mut with_tenants(
+        "--tenant-memory 4mb --keys 5000 --value-bytes 10000",
+    ));
+    assert!(error.contains("cannot load the data: OOM"), "{error}");
+    let tenants = server.client().command(["TENANT", "LIST"]).unwrap();
+    assert_eq!(tenants.as_slice().unwrap().len(), 1, "{tenants:?}");
+}
+
+#[test]
 fn a_server_that_loses_the_data_gives_no_result() {
     let server = Server::valkey(&["--maxmemory", "3mb", "--maxmemory-policy", "allkeys-random"]);
     let error = fail(&mut bench(

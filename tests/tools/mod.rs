@@ -2,7 +2,12 @@
 
 mod bench;
 mod client;
+mod demo;
+mod experiments;
+mod launch;
 mod load;
+mod stock_clients;
+mod tenant;
 
 use std::process::Command;
 

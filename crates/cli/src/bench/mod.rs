@@ -52,6 +52,9 @@ pub struct Args {
     /// as the operator). An interrupted run leaves them, under names that start with "bench-"
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tenants: Option<u32>,
+    /// The memory quota of each of those tenants [default: the server's]
+    #[arg(long, value_name = "SIZE", requires = "tenants")]
+    tenant_memory: Option<String>,
     /// The Zipfian skew among tenants, from 0 (even) to below 1
     #[arg(long, default_value_t = 0.1, value_name = "SKEW")]
     tenant_skew: f64,
@@ -91,9 +94,10 @@ pub fn run(args: Args) -> Result<()> {
     plan.check()?;
     let workload = args.workload.build(args.tenants.unwrap_or(1))?;
     let (mut client, options) = (args.target.connect()?, args.target.options()?);
+    let quota = args.tenant_memory.as_ref().map(|size| ("MEMORY", size));
     let tenants = args
         .tenants
-        .map(|count| Tenants::create(&options, count, ()));
+        .map(|count| Tenants::create(&options, count, quota));
     let tenants = tenants.transpose().context("cannot create tenants")?;
     let logins = tenants
         .as_ref()

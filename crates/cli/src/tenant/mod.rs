@@ -58,9 +58,9 @@ enum Action {
     LoginSet {
         tenant: String,
         login: String,
-        /// What the login may do
+        /// What the login may do; a new login needs one
         #[arg(long, value_parser = PossibleValuesParser::new(["full", "read-only", "call-only"]))]
-        role: String,
+        role: Option<String>,
         /// [default: generated for a new login]
         #[arg(long)]
         password: Option<String>,
@@ -124,8 +124,9 @@ impl ToWords for Action {
                 role,
                 password,
             } => {
+                let role = role.as_ref().map(|it| ("ROLE", it));
                 let password = password.as_ref().map(|it| ("PASSWORD", it));
-                ("LOGIN-SET", tenant, login, "ROLE", role, password).push_to(words);
+                ("LOGIN-SET", tenant, login, role, password).push_to(words);
             }
             Self::LoginDrop { tenant, login } => ("LOGIN-DROP", tenant, login).push_to(words),
         }
