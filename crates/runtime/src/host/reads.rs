@@ -88,10 +88,13 @@ impl<D: Data> Host<'_, D> {
             false => (PIECE_BYTES / capacity).max(1),
         };
         let done = self.look_up_many(keys, count, most)?;
+        if capacity == 0 {
+            self.store_lengths(lengths, done);
+            return Ok(done as i64);
+        }
         for index in 0..done {
             let start = destination.start + index * capacity;
             let length = match self.state.found[index] {
-                Some(entry) if capacity == 0 => D::length(entry) as i64,
                 Some(entry) => {
                     self.copy_in(Source::Stored(entry), offset, start..start + capacity)?
                 }
@@ -189,6 +192,17 @@ impl<D: Data> Host<'_, D> {
         self.state
             .handles
             .open(Source::Stored(entry), D::length(entry))
+    }
+
+    /// Writes the lengths of the first `count` values that were found.
+    #[inline(always)]
+    fn store_lengths(&mut self, lengths: Range<usize>, count: usize) {
+        let lengths = self.state.memory.all_mut()[lengths].as_chunks_mut().0;
+        for (length, entry) in lengths.iter_mut().zip(&self.state.found[..count]) {
+            *length = entry
+                .map_or(ABSENT as i32, |entry| D::length(entry) as i32)
+                .to_le_bytes();
+        }
     }
 
     /// Writes item `index` of an array whose range has been checked.

@@ -54,8 +54,7 @@ impl Data for StoreData {
         keys: impl Iterator<Item = &'k [u8]> + Clone,
         mut found: impl FnMut(Option<Entry>),
     ) -> Result<(), Failure> {
-        transaction.prefetch(keys.clone());
-        keys.for_each(|key| found(transaction.get(key).map(string)));
+        transaction.get_many(keys, |entry| found(entry.map(string)));
         Ok(())
     }
 

@@ -9,5 +9,5 @@ mod segment;
 mod slot;
 
 pub(crate) use directory::{Directory, Position};
-pub(crate) use segment::{Probe, Segment};
+pub(crate) use segment::{Probe, Segment, same_key};
 pub(crate) use slot::{Hash, Slot};

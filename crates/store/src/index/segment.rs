@@ -111,6 +111,20 @@ impl Segment {
     /// The record that a search for `hash` will most likely end at, without touching any record.
     #[inline(always)]
     pub fn guess(self, arena: &Arena, hash: Hash) -> Option<Offset> {
+        // Which slot has the tag is a matter of chance, so a branch on it would be mispredicted.
+        let tag = Slot::tag_of(hash);
+        let bucket = arena.load_line(self.home_bucket(hash));
+        let matching = Slot(bucket.into_iter().fold(0, |matching, word| {
+            std::hint::select_unpredictable(Slot(word).same_tag(tag), word, matching)
+        }));
+        match matching.same_tag(tag) {
+            true => Some(matching.record()),
+            false => self.guess_further(arena, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn guess_further(self, arena: &Arena, hash: Hash) -> Option<Offset> {
         self.search(arena, hash, |_, slot| Some(slot.record()))
     }
 
@@ -202,7 +216,7 @@ fn try_arrange(slots: &[Slot], buckets: usize) -> Option<Vec<Slot>> {
 
 /// Compares keys of common lengths as two overlapping words, which is faster than calling `memcmp`.
 #[inline(always)]
-fn same_key(left: &[u8], right: &[u8]) -> bool {
+pub(crate) fn same_key(left: &[u8], right: &[u8]) -> bool {
     #[inline(always)]
     fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
         (left.first_chunk::<N>() == right.first_chunk())

@@ -1,4 +1,5 @@
 mod isolation;
+mod many;
 mod memory;
 mod model;
 

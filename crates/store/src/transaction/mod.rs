@@ -7,6 +7,7 @@
 mod commit;
 mod lock;
 mod read;
+mod read_many;
 mod read_set;
 mod scan;
 mod write;
