@@ -139,7 +139,7 @@ fn more_tenants_than_instances_can_call_in_turn() {
             let mut pipeline = Pipeline::new();
             add(&mut pipeline, name);
             let replies = client.pipeline(&pipeline).unwrap().into_iter();
-            last_replies.extend(replies.map(Result::unwrap).last());
+            last_replies.extend(replies.collect::<Result<Vec<_>, _>>().unwrap().pop());
         }
         last_replies
     };
