@@ -26,7 +26,7 @@ pub fn time(nanoseconds: f64) -> String {
 /// Operations a second.
 pub fn rate(per_second: f64) -> String {
     match per_second {
-        ..1e3 => format!("{per_second:.0}/s"),
+        ..1e4 => format!("{}/s", count(per_second)),
         ..1e6 => format!("{:.0} k/s", per_second / 1e3),
         _ => format!("{:.2} M/s", per_second / 1e6),
     }

@@ -1,9 +1,8 @@
-//! The command line, the client, the load generator and the benchmarks.
+//! The command line, the client and the load generator.
 
 mod bench;
 mod client;
 mod demo;
-mod experiments;
 mod launch;
 mod load;
 mod stock_clients;

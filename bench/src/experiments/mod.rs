@@ -1,4 +1,4 @@
-//! The experiments. To add one, write its module, list it here and give it a section in
+//! The experiments. To add one, write its module, list it here and in `bench/tests`, and give it a section in
 //! `docs/performance.md`.
 
 mod commands;

@@ -15,7 +15,7 @@ pub enum EdgeListError {
     NoEdges,
     /// A line is not an edge.
     #[error(
-        "line {number}: expected two node ids, which are whole numbers from 0, but found {text:?}; put # before a line that is not an edge"
+        "line {number}: expected two node ids, each written in digits alone, but found {text:?}; put # before a line that is not an edge"
     )]
     BadLine {
         /// Counted from 1.
@@ -108,7 +108,9 @@ fn id(field: &str) -> Option<u128> {
 
 fn is_comment(first_field: &str) -> bool {
     let first_field = first_field.trim_start_matches('"');
-    first_field.starts_with(['#', '%']) || first_field.starts_with("//")
+    ["#", "%", "//", "```"]
+        .iter()
+        .any(|mark| first_field.starts_with(mark))
 }
 
 /// A heading has words where an edge has numbers. A line with one of each is a damaged edge.
@@ -149,6 +151,7 @@ mod tests {
         );
         for text in [
             "1 20\n20 3",
+            "```\n1 20\n20 3\n```",
             "# Nodes: 3\n# FromNodeId\tToNodeId\n1\t20\n\n% note\n20\t3 # last\n",
             "\u{feff}1,20\r\n20, 3\r\n,\r\n",
             "  1   20\r20\t\t3\r",

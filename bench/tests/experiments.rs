@@ -1,0 +1,60 @@
+//! Each experiment of `make bench`, at a tiny size. They must give figures; whether those meet their
+//! targets is for the benchmarks to say.
+//!
+//! They measure the `hither` binary that `cargo test --workspace` or `cargo build --workspace` left.
+
+use std::{fs, path::Path, process::Command};
+
+use hither_bench::EXPERIMENTS;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hither-bench");
+const TINY: &str = "--seconds 0.03 --rounds 1 --keys 2000 --tenants 12 --idle-tenants 12";
+
+fn gives_results(name: &str, targets: usize) {
+    let page = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&page, format!("<!-- begin {name} --><!-- end {name} -->")).unwrap();
+    let mut command = Command::new(PROGRAM);
+    command
+        .arg(name)
+        .args(TINY.split(' '))
+        .arg("--write")
+        .arg(page.path());
+    let hither = Path::new(PROGRAM).with_file_name("hither");
+    let output = command.arg("--hither").arg(hither).output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+
+    let page = fs::read_to_string(page).unwrap();
+    assert!(
+        page.contains("|---") && !page.contains("NaN") && !page.contains("| inf"),
+        "{page}"
+    );
+    let [met, missed] = ["| yes |", "| NO  |"].map(|verdict| page.matches(verdict).count());
+    assert_eq!(met + missed, targets, "{page}");
+    let summary = format!("{met} of {targets} targets met.\n");
+    assert!(output.stdout.ends_with(summary.as_bytes()), "{output:?}");
+}
+
+macro_rules! experiments {
+    ($($name:ident: $targets:literal),*) => {
+        $(
+            #[test]
+            fn $name() {
+                gives_results(stringify!($name), $targets);
+            }
+        )*
+
+        #[test]
+        fn none_is_left_out() {
+            let names: Vec<_> = EXPERIMENTS.iter().map(|it| it.name).collect();
+            assert_eq!(names, [$(stringify!($name)),*]);
+        }
+    };
+}
+
+experiments!(
+    commands: 4, functions: 2, khop: 1, memory: 1, scale: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0
+);
