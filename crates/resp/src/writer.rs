@@ -39,6 +39,8 @@ pub struct Writer {
     attachments: VecDeque<(usize, Attachment)>,
     sent_bytes: usize,
     sent_of_attachment: usize,
+    /// The most that it held before it was last cut back or emptied.
+    peak_bytes: usize,
     protocol: Protocol,
 }
 
@@ -117,6 +119,16 @@ impl Writer {
             Protocol::Resp2 => self.bulk(text),
             Protocol::Resp3 => string(&mut self.bytes, b'=', format!("txt:{text}").as_bytes()),
         }
+    }
+
+    /// Makes verbatim text of the `length` bytes that were written with [`Self::raw`] since `start`.
+    pub fn finish_verbatim(&mut self, start: Mark, length: usize) {
+        let (sigil, prefix) = self.pick((b'$', ""), (b'=', "txt:"));
+        let mut line = Vec::new();
+        header(&mut line, sigil, prefix.len() + length);
+        line.extend(prefix.bytes());
+        self.insert(start, line);
+        self.end_bulk();
     }
 
     /// The absence of a string.
@@ -207,6 +219,7 @@ impl Writer {
 
     /// Takes back everything written since `mark`.
     pub fn rewind(&mut self, mark: Mark) {
+        self.peak_bytes = self.touched_bytes();
         self.bytes.truncate(mark.bytes);
         self.attachments.truncate(mark.attachments);
     }
@@ -222,6 +235,12 @@ impl Writer {
     pub fn held_bytes(&self) -> usize {
         const ATTACHMENT_BYTES: usize = 96;
         self.bytes.len() + self.attachments.len() * ATTACHMENT_BYTES
+    }
+
+    /// The most memory that it has had in use, which stays behind it.
+    #[inline]
+    pub fn touched_bytes(&self) -> usize {
+        self.peak_bytes.max(self.held_bytes())
     }
 
     /// Whether any reply refers to bytes outside the output.
@@ -265,6 +284,7 @@ impl Writer {
     /// Drops the first `count` unsent bytes.
     #[inline]
     pub fn sent(&mut self, mut count: usize) {
+        self.peak_bytes = self.touched_bytes();
         while let Some((position, attachment)) = self.attachments.front() {
             let before = count.min(position - self.sent_bytes);
             self.sent_bytes += before;
@@ -289,7 +309,7 @@ impl Writer {
     pub fn take_surplus(&mut self) -> Option<Vec<u8>> {
         const KEPT_BYTES: usize = 256 * hither_limits::KIB;
         (self.is_empty() && self.bytes.capacity() > KEPT_BYTES).then(|| {
-            self.attachments = VecDeque::new();
+            (self.attachments, self.peak_bytes) = (VecDeque::new(), 0);
             std::mem::take(&mut self.bytes)
         })
     }

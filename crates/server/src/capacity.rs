@@ -19,10 +19,13 @@ use crate::executor::Task;
 
 /// A worker has its poller twice, and a bell.
 const FILES_PER_WORKER: usize = 3;
+/// Connections that have made way hold some of the reserved descriptors until their tasks next run.
+const MOST_LEAVING: usize = 4;
 
 pub(crate) struct Capacity {
     pub most_connections: usize,
     open: AtomicUsize,
+    logged_in: AtomicUsize,
     /// By id, and so from the oldest on.
     anonymous: Mutex<BTreeMap<u64, Arc<Task>>>,
     next_id: AtomicU64,
@@ -47,6 +50,7 @@ impl Capacity {
         Arc::new(Self {
             most_connections: spare.max(OPERATOR_CONNECTIONS),
             open: AtomicUsize::new(0),
+            logged_in: AtomicUsize::new(0),
             anonymous: Mutex::default(),
             next_id: AtomicU64::new(1),
             refused: AtomicU64::new(0),
@@ -62,6 +66,7 @@ impl Capacity {
         self.open.fetch_add(1, Relaxed);
         Some(Ticket {
             capacity: self.clone(),
+            is_logged_in: false,
             id: self.next_id.fetch_add(1, Relaxed),
         })
     }
@@ -71,10 +76,9 @@ impl Capacity {
         oldest.map(|(_, task)| task.cancel()).is_some()
     }
 
-    /// Whether one more of a tenant's connections would still leave the operator's share free.
-    pub fn has_room_for_tenant(&self) -> bool {
-        let logged_in = self.open().saturating_sub(self.anonymous.lock().len());
-        logged_in + OPERATOR_CONNECTIONS < self.most_connections
+    /// Whether connections that were told to make way still hold descriptors that are needed.
+    pub fn is_overfull(&self) -> bool {
+        self.open() >= self.most_connections + MOST_LEAVING
     }
 
     pub fn open(&self) -> usize {
@@ -89,12 +93,14 @@ impl Capacity {
 /// One connection's claim on a file descriptor.
 pub(crate) struct Ticket {
     capacity: Arc<Capacity>,
+    is_logged_in: bool,
     pub id: u64,
 }
 
 impl Ticket {
     /// Makes the connection one that may have to give way.
-    pub fn set_anonymous(&self, task: &Arc<Task>) {
+    pub fn set_anonymous(&mut self, task: &Arc<Task>) {
+        self.log_out();
         let mut anonymous = self.capacity.anonymous.lock();
         anonymous.insert(self.id, task.clone());
         if anonymous.len() > ANONYMOUS_CONNECTIONS {
@@ -103,14 +109,35 @@ impl Ticket {
         }
     }
 
-    pub fn set_logged_in(&self) {
-        self.capacity.anonymous.lock().remove(&self.id);
+    /// Makes it one that stays, unless it is a tenant's and would take one of the operator's.
+    pub fn log_in(&mut self, is_operator: bool) -> bool {
+        let Capacity {
+            logged_in,
+            most_connections,
+            anonymous,
+            ..
+        } = &*self.capacity;
+        let one_more = |count: usize| {
+            (is_operator || count + OPERATOR_CONNECTIONS < *most_connections).then_some(count + 1)
+        };
+        if !self.is_logged_in && logged_in.fetch_update(Relaxed, Relaxed, one_more).is_ok() {
+            self.is_logged_in = true;
+            anonymous.lock().remove(&self.id);
+        }
+        self.is_logged_in
+    }
+
+    fn log_out(&mut self) {
+        if std::mem::take(&mut self.is_logged_in) {
+            self.capacity.logged_in.fetch_sub(1, Relaxed);
+        }
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.set_logged_in();
+        self.log_out();
+        self.capacity.anonymous.lock().remove(&self.id);
         self.capacity.open.fetch_sub(1, Relaxed);
     }
 }

@@ -1,29 +1,31 @@
 //! Accepting connections, or telling them why not.
 
-use std::{os::fd::AsRawFd, sync::Arc, time::Duration};
+use std::{
+    os::fd::AsRawFd,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use hither_store::yield_now;
 use rustix::{io::Errno, net::SendFlags};
 
 use crate::{
     connection::Connection,
-    executor::{Share, sleep},
+    executor::sleep,
     net::{Accepted, Listener, Socket, TlsAcceptor},
     shared::Shared,
 };
 
 const FULL: &[u8] = b"-ERR max number of clients reached\r\n";
 
-/// Accepts from `listener` for good. Until they log in, connections are paid for by `anonymous`.
-pub(crate) fn open(
-    shared: &Arc<Shared>,
-    anonymous: &Arc<Share>,
-    listener: Listener,
-    tls: Option<TlsAcceptor>,
-) {
+const RETRY: Duration = Duration::from_millis(1);
+/// Clients can cause a failure at will, and must not be able to fill the log.
+const WARN_EVERY: Duration = Duration::from_secs(60);
+
+/// Accepts from `listener` for good.
+pub(crate) fn open(shared: &Arc<Shared>, listener: Listener, tls: Option<TlsAcceptor>) {
     let door = Door {
         shared: shared.clone(),
-        anonymous: anonymous.clone(),
         tls,
     };
     // Its own share keeps it answering while anonymous connections use up theirs.
@@ -34,28 +36,28 @@ pub(crate) fn open(
 
 struct Door {
     shared: Arc<Shared>,
-    anonymous: Arc<Share>,
     tls: Option<TlsAcceptor>,
 }
 
 impl Door {
     async fn run(self, mut listener: Socket) {
-        let mut failing = false;
+        let mut warned: Option<Instant> = None;
         loop {
             match listener.accept().await {
-                Ok((socket, peer)) => {
-                    failing = false;
-                    self.let_in(socket, &peer);
-                    yield_now().await;
-                }
+                Ok((socket, peer)) => self.let_in(socket, &peer),
                 Err(error) if Errno::from_io_error(&error) == Some(Errno::CONNABORTED) => {}
                 Err(error) => {
-                    if !std::mem::replace(&mut failing, true) {
+                    if warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY) {
+                        warned = Some(Instant::now());
                         tracing::warn!("cannot accept a connection: {error}");
                     }
                     self.shared.capacity.close_oldest_anonymous();
-                    sleep(Duration::from_millis(2)).await;
+                    sleep(RETRY).await;
                 }
+            }
+            yield_now().await;
+            while self.shared.capacity.is_overfull() {
+                sleep(RETRY).await;
             }
         }
     }
@@ -64,7 +66,7 @@ impl Door {
         let Ok(local) = socket.local_addr() else {
             return;
         };
-        let Some(ticket) = self.shared.capacity.admit() else {
+        let Some(mut ticket) = self.shared.capacity.admit() else {
             let _ = rustix::net::send(&socket, FULL, SendFlags::NOSIGNAL);
             // Input that is left unread would reset the connection before the reason is read.
             let _ = rustix::net::recv(&socket, &mut [0; 1024], rustix::net::RecvFlags::empty());
@@ -75,9 +77,11 @@ impl Door {
             Accepted::new(peer, &local, socket.as_raw_fd()),
             self.tls.clone(),
         );
-        self.shared.executor.spawn(self.anonymous.clone(), |task| {
-            ticket.set_anonymous(&task);
-            Connection::new(shared, ticket, ends, socket, task).run(tls)
-        });
+        self.shared
+            .executor
+            .spawn(self.shared.anonymous.clone(), |task| {
+                ticket.set_anonymous(&task);
+                Connection::new(shared, ticket, ends, socket, task, tls.is_some()).run(tls)
+            });
     }
 }

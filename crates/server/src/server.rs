@@ -49,7 +49,6 @@ fn listening_advice(cause: &io::Error, flag: &str) -> String {
 /// A running server. Its threads end with the process; dropping it removes its Unix socket.
 pub struct Server {
     shared: Arc<Shared>,
-    tls_address: Option<SocketAddr>,
 }
 
 impl Server {
@@ -66,7 +65,9 @@ impl Server {
         }
         let tls = listen_for_tls(&settings)?;
         let tcp = listen_on(SocketAddr::new(settings.bind, settings.port), "--port")?;
-        let shared = Arc::new(assemble(settings, tcp.address()?, password, compiler)?);
+        let tls_address = tls.as_ref().map(|(listener, _)| listener.address());
+        let addresses = (tcp.address()?, tls_address.transpose()?);
+        let shared = Arc::new(assemble(settings, addresses, password, compiler)?);
         let unix = shared.settings.socket.as_deref().map(|path| {
             let place = path.display().to_string();
             Listener::unix(path).map_err(|cause| StartError::Listen {
@@ -76,22 +77,13 @@ impl Server {
             })
         });
         let unix = unix.transpose()?;
-        let tls_address = tls
-            .as_ref()
-            .map(|(listener, _)| listener.address())
-            .transpose()?;
-
-        let anonymous = shared.executor.share(1);
         for listener in unix.into_iter().chain([tcp]) {
-            door::open(&shared, &anonymous, listener, None);
+            door::open(&shared, listener, None);
         }
         if let Some((listener, acceptor)) = tls {
-            door::open(&shared, &anonymous, listener, Some(acceptor));
+            door::open(&shared, listener, Some(acceptor));
         }
-        Ok(Self {
-            shared,
-            tls_address,
-        })
+        Ok(Self { shared })
     }
 
     /// Where it listens for plain TCP.
@@ -101,7 +93,7 @@ impl Server {
 
     /// Where it listens for TLS.
     pub fn tls_address(&self) -> Option<SocketAddr> {
-        self.tls_address
+        self.shared.tls_address
     }
 
     /// The number of workers.
@@ -149,16 +141,17 @@ fn listen_for_tls(settings: &Settings) -> Result<Option<(Listener, TlsAcceptor)>
 
 fn assemble(
     settings: Settings,
-    address: SocketAddr,
+    (address, tls_address): (SocketAddr, Option<SocketAddr>),
     password: Option<&[u8]>,
     compiler: Compiler,
 ) -> Result<Shared, StartError> {
     let (workers, memory_bytes) = (settings.worker_count(), settings.memory_bytes());
     crate::allocator::map_large_buffers();
     let capacity = Capacity::new(workers);
-    let background = Background::start("memory")?;
-    let disposer = background.clone();
-    hither_store::set_disposer(move |thing| disposer.submit(|| drop(thing)));
+    // Freeing has a thread of its own, so that it never waits behind slower work on arenas.
+    let (background, disposer) = (Background::start("arenas")?, Background::start("disposer")?);
+    let handle = disposer.clone();
+    hither_store::set_disposer(move |thing| handle.submit(|| drop(thing)));
     let executor = Executor::start(executor::Options {
         workers,
         pin: settings.pin,
@@ -188,8 +181,11 @@ fn assemble(
     Ok(Shared {
         settings,
         address,
+        tls_address,
         has_password: password.is_some(),
         run_id: format!("{}{:08x}", Password::generate(), std::process::id()),
+        anonymous: executor.share(1),
+        disposer,
         executor,
         tenants,
         capacity,

@@ -68,7 +68,7 @@ impl Settings {
 }
 
 fn parse_address(text: &str) -> Result<IpAddr, String> {
-    let found = (text, 0)
+    let found = (text.trim().trim_start_matches('[').trim_end_matches(']'), 0)
         .to_socket_addrs()
         .ok()
         .and_then(|all| all.min_by_key(|it| it.is_ipv6()));

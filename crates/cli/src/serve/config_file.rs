@@ -1,7 +1,11 @@
 //! The configuration file. Its values become the defaults of the flags with the same names, so each
 //! setting is declared and checked in one place.
 
-use std::{collections::BTreeMap, env, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+    path::Path,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Command, FromArgMatches};
@@ -30,9 +34,16 @@ pub fn apply(path: &Path) -> Result<(Settings, Option<String>)> {
         )
     })?;
     let mut command = super::Args::augment_args(Command::new("serve"));
-    let mut password = None;
+    let (mut password, mut names) = (None, BTreeSet::new());
     for (key, value) in entries {
         let name = key.get_ref().to_ascii_lowercase().replace('_', "-");
+        if !names.insert(name.clone()) {
+            bail!("{}: `{name}` is set twice", place(key.span().start));
+        }
+        // As a number, 0x10 and 1_000 would silently become other passwords.
+        if name == "password" && !value.is_str() {
+            bail!("{}: put the password in quotes", place(key.span().start));
+        }
         let value =
             plain(value).with_context(|| format!("{}: `{name}`", place(key.span().start)))?;
         match name.as_str() {

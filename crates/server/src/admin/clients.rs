@@ -28,14 +28,19 @@ fn printable(what: &str, word: &[u8]) -> Result<String, Error> {
     Ok(String::from_utf8_lossy(word).into_owned())
 }
 
-/// One line of `CLIENT LIST`, with the fields that clients expect of Redis.
+/// One line of `CLIENT LIST`, with the fields that clients expect of Redis. Arguments lie in
+/// the input buffer and replies in one output buffer, so `argv-mem`, `obl` and `oll` are zero.
 pub(super) fn describe(card: &Card) -> String {
     let details = card.details.lock();
     let queued = card.queued.load(Relaxed);
+    let (pending, unsent) = (
+        card.memory.pending.load(Relaxed),
+        card.memory.unsent.load(Relaxed),
+    );
     let command = hither_commands::all().nth(card.command.load(Relaxed));
     format!(
         "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub=0 psub=0 ssub=0 multi={queued} \
-         qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=0 obl=0 oll=0 omem=0 tot-mem={} events=r cmd={} user={} redir=-1 \
+         qbuf={pending} qbuf-free={} argv-mem=0 multi-mem={} obl=0 oll=0 omem={unsent} tot-mem={} events={} cmd={} user={} redir=-1 \
          resp={} lib-name={} lib-ver={}\n",
         card.id,
         card.ends.peer,
@@ -46,7 +51,10 @@ pub(super) fn describe(card: &Card) -> String {
         card.task.idle().as_secs(),
         if queued < 0 { "N" } else { "x" },
         card.keyspace.load(Relaxed),
-        card.memory_bytes.load(Relaxed),
+        card.memory.input.load(Relaxed).saturating_sub(pending),
+        card.memory.queued.load(Relaxed),
+        card.memory.total.load(Relaxed),
+        if unsent > 0 { "w" } else { "r" },
         command.map_or("NULL", |spec| spec.name),
         details.user,
         if details.protocol == Protocol::Resp3 {
@@ -112,16 +120,19 @@ impl Admin<'_> {
 
     pub(super) async fn client_list(&mut self, args: Args<'_>) -> Result<(), Error> {
         let filter = self.filter(args.skip(2), None).await?;
-        let (mut text, mut after, mut budget) = (String::new(), 0, Budget::new(self.out));
+        let (start, mut budget) = (self.out.mark(), Budget::new(self.out));
+        let (mut after, mut length) = (0, 0);
         while let Some(card) = self.tenant.next_client(after) {
             if filter.accepts(&card) {
-                text += &describe(&card);
-                budget.cover(self.transaction, self.out, 2 * text.len())?;
+                let line = describe(&card);
+                length += line.len();
+                self.out.raw(line.as_bytes());
+                budget.cover(self.transaction, self.out, 0)?;
             }
             after = card.id;
             self.transaction.pace(2000).await;
         }
-        self.out.verbatim(&text);
+        self.out.finish_verbatim(start, length);
         Ok(())
     }
 

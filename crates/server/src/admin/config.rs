@@ -62,7 +62,13 @@ impl Admin<'_> {
                 ("pin", yes_or_no(settings.pin)),
                 ("steal", yes_or_no(settings.steal)),
                 ("spin-us", settings.spin_us.to_string()),
-                ("tls-port", settings.tls_port.unwrap_or(0).to_string()),
+                (
+                    "tls-port",
+                    self.shared
+                        .tls_address
+                        .map_or(0, |it| it.port())
+                        .to_string(),
+                ),
                 ("tls-cert", path(&settings.tls_cert)),
                 ("tls-key", path(&settings.tls_key)),
             ]);

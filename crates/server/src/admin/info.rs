@@ -148,7 +148,10 @@ fn stats(admin: &Admin<'_>, fields: &mut Fields) {
 
 /// The workers' time is not divided into user and system time, so all of it counts as the first.
 fn cpu(admin: &Admin<'_>, fields: &mut Fields) {
-    let seconds = format!("{:.6}", admin.tenant.cpu_time().as_secs_f64());
+    let seconds = format!(
+        "{:.6}",
+        admin.tenant.cpu_time(&admin.shared.executor).as_secs_f64()
+    );
     fields.add(&[("used_cpu_sys", &"0.000000"), ("used_cpu_user", &seconds)]);
 }
 

@@ -102,7 +102,8 @@ impl Changes {
 }
 
 fn memory(value: &[u8]) -> Result<usize, String> {
-    let bytes = parse_size(&String::from_utf8_lossy(&value[..value.len().min(64)]))?;
+    let short = Some(value).filter(|value| value.len() <= 64);
+    let bytes = parse_size(&String::from_utf8_lossy(short.unwrap_or_default()))?;
     let too_small = || format!("a tenant needs at least {}", human_size(LEAST_MEMORY_BYTES));
     Some(bytes)
         .filter(|&bytes| bytes >= LEAST_MEMORY_BYTES)

@@ -5,6 +5,7 @@ use hither_resp::{Args, Writer};
 
 use super::Admin;
 use crate::{
+    executor::Executor,
     functions::FunctionUsage,
     tenants::{Role, Tenant, eviction_name},
 };
@@ -61,7 +62,7 @@ fn write_function(out: &mut Writer, name: &str, usage: FunctionUsage) {
     write_numbers(out, &numbers);
 }
 
-fn totals(tenant: &Tenant) -> [(&'static str, u64); 17] {
+fn totals(tenant: &Tenant, executor: &Executor) -> [(&'static str, u64); 17] {
     let (total, functions, store) = (
         tenant.usage.total(),
         tenant.libraries.total_usage(),
@@ -69,7 +70,7 @@ fn totals(tenant: &Tenant) -> [(&'static str, u64); 17] {
     );
     let (expired, evicted) = store.removed_keys();
     [
-        ("cpu_us", tenant.cpu_time().as_micros() as u64),
+        ("cpu_us", tenant.cpu_time(executor).as_micros() as u64),
         ("function_cpu_us", functions.cpu_ns / 1000),
         ("commands", total.commands),
         ("calls", functions.calls),
@@ -114,7 +115,10 @@ impl Admin<'_> {
             }
             _ => self.tenant.clone(),
         };
-        let (totals, mut budget) = (totals(&tenant), Budget::new(self.out));
+        let (totals, mut budget) = (
+            totals(&tenant, &self.shared.executor),
+            Budget::new(self.out),
+        );
         self.out.map(totals.len() + 2);
         self.out.bulk("name");
         self.out.bulk(&tenant.name);

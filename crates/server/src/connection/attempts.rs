@@ -172,16 +172,14 @@ impl Member {
             self.transaction.abort();
             return Err(error);
         };
-        // Idle instances are only a cache, so they go before a write is refused.
-        let mut shed = || {
-            cause == hither_store::Error::OutOfMemory
-                && !std::mem::replace(&mut attempts.has_shed, true)
-                && self.seat.tenant.libraries.shed()
-        };
-        if self.transaction.retry(cause).await || shed() {
-            Ok(())
-        } else {
-            Err(error)
+        if self.transaction.retry(cause).await {
+            return Ok(());
+        }
+        let has_last_resort = cause == hither_store::Error::OutOfMemory
+            && !std::mem::replace(&mut attempts.has_shed, true);
+        match has_last_resort && self.free_what_is_idle().await {
+            true => Ok(()),
+            false => Err(error),
         }
     }
 }

@@ -63,6 +63,7 @@ impl Session {
         self.end_batch();
         self.member = None;
         self.ticket.set_anonymous(&self.card.task);
+        self.card.task.join(self.shared.anonymous.clone());
         self.start_login_clock();
     }
 
@@ -138,29 +139,19 @@ impl Session {
             login,
         }: Proof,
     ) -> Result<(), Error> {
-        let newcomer = self.member.is_none();
-        let admitted = match login.role != Role::Operator
-            && newcomer
-            && !self.shared.capacity.has_room_for_tenant()
-        {
-            true => Err(Refusal::ServerFull),
-            false => tenant.admit(&name, login, &self.card),
+        let admitted = match self.ticket.log_in(login.role == Role::Operator) {
+            true => tenant.admit(&name, login, &self.card),
+            false => Err(Refusal::ServerFull),
         };
+        if admitted.is_err() && self.member.is_none() {
+            self.ticket.set_anonymous(&self.card.task);
+        }
         tenant.usage.add(Tally {
             logins: admitted.is_ok().into(),
             refused_logins: admitted.is_err().into(),
             ..Tally::default()
         });
-        admitted.map_err(|refusal| match refusal {
-            Refusal::Gone => wrong_password(),
-            Refusal::ServerFull => Error::new(
-                "ERR max number of clients reached: the server has no file descriptor to spare",
-            ),
-            Refusal::Full(most) => Error::new(format!(
-                "ERR max number of clients reached: tenant '{}' may have {most} connections",
-                tenant.name
-            )),
-        })?;
+        admitted.map_err(|refusal| explain(refusal, &tenant.name))?;
         self.card.details.lock().user = match name.as_str() {
             "" => tenant.name.clone(),
             name => format!("{}/{name}", tenant.name),
@@ -181,7 +172,6 @@ impl Session {
                 self.card.task.join(tenant.share.clone());
             }
         }
-        self.ticket.set_logged_in();
         self.login_deadline = None;
         Ok(())
     }
@@ -253,6 +243,18 @@ impl Session {
             .for_each(|word| out.bulk(word));
         out.array(0);
     }
+}
+
+fn explain(refusal: Refusal, tenant: &str) -> Error {
+    const FULL: &str = "ERR max number of clients reached";
+    Error::new(match refusal {
+        Refusal::Gone => return wrong_password(),
+        Refusal::ServerFull => format!("{FULL}: the server has no file descriptor to spare"),
+        Refusal::Full(most) => format!("{FULL}: tenant '{tenant}' may have {most} connections"),
+        Refusal::OutOfMemory => {
+            format!("OOM tenant '{tenant}' has no memory for another connection")
+        }
+    })
 }
 
 fn wrong_password() -> Error {

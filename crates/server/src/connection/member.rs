@@ -1,15 +1,20 @@
 //! A connection that has logged in, and where each of its commands goes. All that it can reach
 //! belongs to one tenant.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use hither_commands::{Error, Route, ServerCommand, Spec};
+use hither_limits::connections::{COMPILE_CREDIT_MS, COMPILE_TURN_MS};
 use hither_resp::{Args, Writer};
-use hither_store::{Charge, Mode, Transaction};
+use hither_store::{Mode, Transaction};
 
 use super::multi::Multi;
 use crate::{
     admin::Admin,
+    executor::within,
     functions::Caller,
     shared::Shared,
     tenants::{Card, Role, Seat, Tally},
@@ -24,7 +29,6 @@ pub(super) struct Member {
     pub tally: Tally,
     /// The time of the last call, which a short call leaves to its caller to pace.
     pub extra_work_ns: usize,
-    pub buffers: Charge,
     pub card: Arc<Card>,
     pub shared: Arc<Shared>,
     pub seat: Seat,
@@ -40,7 +44,6 @@ impl Member {
             role,
             tally: Tally::default(),
             extra_work_ns: 0,
-            buffers: Charge::new(tenant.account.clone()),
             card,
             shared,
             seat,
@@ -102,11 +105,7 @@ impl Member {
             ServerCommand::Multi => self.multi.open(),
             ServerCommand::Watch => self.watch(args).await?,
             ServerCommand::Unwatch => self.multi.discard(),
-            ServerCommand::FunctionLoad => {
-                return caller
-                    .function_load(transaction, args, seat.tenant.cpu_limit(), out)
-                    .await;
-            }
+            ServerCommand::FunctionLoad => return self.function_load(args, out).await,
             ServerCommand::FunctionList => {
                 return caller.function_list(transaction, args, out).await;
             }
@@ -133,6 +132,36 @@ impl Member {
         }
         out.ok();
         Ok(())
+    }
+
+    /// Compiling happens away from the scheduler, so it is the next load that waits for its turn.
+    async fn function_load(&mut self, args: Args<'_>, out: &mut Writer) -> Result<(), Error> {
+        let (executor, tenant) = (&self.shared.executor, &self.seat.tenant);
+        let turn =
+            executor.await_repayment(&tenant.share, Duration::from_millis(COMPILE_CREDIT_MS));
+        within(Duration::from_millis(COMPILE_TURN_MS), turn).await;
+        let load = self
+            .caller
+            .function_load(&mut self.transaction, args, tenant.cpu_limit(), out);
+        let result = load.await;
+        tenant.bill_compiling(executor);
+        result
+    }
+
+    /// Tries to make room for `wanted_bytes` of buffers, outside any attempt. Returns whether asking
+    /// again could succeed; `round` counts the calls for one request, from 1.
+    pub async fn make_room(&mut self, wanted_bytes: usize, round: u32) -> bool {
+        const LAST_RESORT_ROUNDS: u32 = 4;
+        let relieved = self.transaction.relieve(wanted_bytes, round).await;
+        self.transaction.release();
+        relieved || (round <= LAST_RESORT_ROUNDS && self.free_what_is_idle().await)
+    }
+
+    /// Before an `OOM`: drops idle instances, which are only a cache, and waits for memory that is
+    /// on its way to being freed. Returns whether there was any.
+    pub async fn free_what_is_idle(&mut self) -> bool {
+        self.transaction.let_go();
+        self.seat.tenant.libraries.shed() | self.shared.disposer.catch_up().await
     }
 
     /// Lets go of the lock, the snapshot and the instance, and books what the batch did.

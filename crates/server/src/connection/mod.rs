@@ -13,7 +13,7 @@ mod session;
 
 use std::{
     io::{self, ErrorKind, IoSlice},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
@@ -25,7 +25,7 @@ use hither_store::yield_now;
 use self::{buffers::Buffers, session::Session};
 use crate::{
     capacity::Ticket,
-    executor::{Readiness, Task, within},
+    executor::{Task, within},
     net::{Accepted, Socket, Stream, TlsAcceptor},
     shared::Shared,
     tenants::Card,
@@ -37,6 +37,9 @@ const BATCH_REQUESTS: usize = 32;
 const WRITE_BYTES: usize = 128 * KIB;
 /// How long a closing connection waits for its peer to read the last reply.
 const LINGER: Duration = Duration::from_secs(1);
+/// How long replies that are beyond every limit on memory wait for their client to read on.
+const EXCESS_WAIT: Duration = Duration::from_millis(10);
+const EXCESSIVE: &str = "OOM closing a connection whose buffers the tenant has no memory for";
 
 pub(crate) struct Connection {
     // The session goes first on drop, so a client that sees the socket close finds its seat free.
@@ -53,6 +56,7 @@ impl Connection {
         ends: Accepted,
         socket: socket2::Socket,
         task: Arc<Task>,
+        has_tls: bool,
     ) -> Self {
         let card = Card::new(ticket.id, ends, task.clone());
         Self {
@@ -62,7 +66,7 @@ impl Connection {
                 tls: None,
             },
             requests: Requests::default(),
-            buffers: Buffers::default(),
+            buffers: Buffers::new(has_tls),
         }
     }
 
@@ -83,6 +87,9 @@ impl Connection {
                     .out
                     .error("ERR closing a connection that has not logged in in time");
             }
+            Err(ErrorKind::OutOfMemory) if self.session.out.is_empty() => {
+                self.session.out.error(EXCESSIVE);
+            }
             Err(_) => return,
         }
         Box::pin(self.close()).await;
@@ -94,12 +101,22 @@ impl Connection {
             // A login lifts the limits for the very next request, so until then they come singly.
             let anonymous = self.session.member.is_none();
             self.requests.set_anonymous(anonymous);
-            let stop = self
-                .requests
-                .parse(if anonymous { 1 } else { BATCH_REQUESTS });
+            // So does a large one, whose memory the next may need.
+            let large = Buffers::holds_large_request(&self.requests);
+            let stop = self.requests.parse(if anonymous || large {
+                1
+            } else {
+                BATCH_REQUESTS
+            });
             self.run_batch().await?;
             match stop {
                 _ if self.session.closing => {}
+                Stop::BatchFull if large => {
+                    self.send().await?;
+                    self.buffers
+                        .shed_if_needed(&mut self.session, &mut self.requests);
+                    yield_now().await;
+                }
                 Stop::BatchFull => self.session.pace(1000).await,
                 Stop::NeedMore => {
                     self.send().await?;
@@ -135,15 +152,13 @@ impl Connection {
                     break;
                 }
             }
-            let unsent_bytes = self.session.out.held_bytes();
-            if unsent_bytes
-                >= self
-                    .buffers
-                    .most_unsent_bytes(self.session.member.is_some())
-            {
+            if self.buffers.must_send(&self.session) {
                 self.send().await?;
+                self.buffers
+                    .shed_output_if_needed(&mut self.session, &self.requests);
                 yield_now().await;
             } else {
+                let unsent_bytes = self.session.out.held_bytes();
                 let copied_bytes =
                     unsent_bytes.saturating_sub(before_bytes) + args.at(args.len() - 1).len();
                 self.session.pace(150 + copied_bytes / 4).await;
@@ -162,16 +177,23 @@ impl Connection {
         } = self;
         session.end_batch();
         buffers.account(session, requests);
+        let payer = session.member.as_ref().map(|it| &it.seat.tenant.account);
+        stream.socket.set_payer(payer);
         while !session.out.is_empty() {
             let mut slices = [IoSlice::new(&[]); 8];
             let used = session.out.fill(&mut slices, WRITE_BYTES);
-            let count = before(session.login_deadline, stream.write(&slices[..used])).await?;
+            let deadline = match buffers.is_excessive() {
+                true => Some(Instant::now() + EXCESS_WAIT),
+                false => session.login_deadline,
+            };
+            let count = before(deadline, stream.write(&slices[..used])).await?;
             session.out.sent(count);
             session.count_bytes(0, count);
             if !session.out.is_empty() {
                 yield_now().await;
             }
         }
+        session.card.memory.unsent.store(0, Relaxed);
         Ok(())
     }
 
@@ -182,13 +204,15 @@ impl Connection {
             requests,
             buffers,
         } = self;
-        let task = &session.card.task;
-        if task.is(Readiness::Readable) || task.is(Readiness::Closed) {
+        if stream.socket.has_input() {
             // This read will not wait, and a client that never pauses must not keep the worker.
             yield_now().await;
         }
-        if buffers.needs_attention(requests) {
+        if buffers.needs_attention(session, requests) {
             Box::pin(buffers.attend(session, requests)).await;
+            if buffers.is_excessive() {
+                return Err(ErrorKind::OutOfMemory.into());
+            }
         }
         let deadline = session
             .login_deadline
@@ -197,6 +221,7 @@ impl Connection {
             Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
             Ok(count) => {
                 requests.received(count);
+                buffers.received(requests);
                 session.count_bytes(count, 0);
             }
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -213,7 +238,7 @@ impl Connection {
     async fn close(&mut self) {
         self.session.log_out();
         self.session.login_deadline = None;
-        hither_store::dispose(std::mem::take(&mut self.requests));
+        Buffers::free_input(std::mem::take(&mut self.requests));
         let goodbye = async {
             if self.send().await.is_ok() {
                 self.stream.close().await;

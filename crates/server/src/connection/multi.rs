@@ -11,8 +11,8 @@ use hither_store::{Account, Charge, Mode, Watch, dispose};
 use super::{attempts::mode, member::Member};
 use crate::functions::Call;
 
-/// The queue is charged in steps of this size. The first is free, so that a tenant at its quota can
-/// still read and delete in a transaction.
+/// The queue is charged in steps of this size. The rest counts among the connection's buffers, so
+/// that a tenant at its quota can still read and delete in a transaction.
 const STEP_BYTES: usize = 16 * KIB;
 
 struct Queued {
@@ -63,6 +63,12 @@ impl Multi {
 
     pub fn queued(&self) -> Option<usize> {
         self.queue.as_ref().map(|queue| queue.commands.len())
+    }
+
+    /// What the queue and the watches hold, and the part of that which is not charged here.
+    #[inline]
+    pub fn memory_bytes(&self) -> (usize, usize) {
+        (self.held_bytes, self.held_bytes % STEP_BYTES)
     }
 
     pub fn open(&mut self) {
@@ -200,11 +206,7 @@ impl Member {
             .is_err()
         {
             round += 1;
-            if !self
-                .transaction
-                .relieve(more_bytes + STEP_BYTES, round)
-                .await
-            {
+            if !self.make_room(more_bytes + STEP_BYTES, round).await {
                 return Err(hither_store::Error::OutOfMemory.into());
             }
         }

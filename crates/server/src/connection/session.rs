@@ -13,7 +13,7 @@ use super::member::Member;
 use crate::{capacity::Ticket, shared::Shared, tenants::Card};
 
 const DENIED: &str = "DENIED This server has no password, so it takes connections only from its own \
-    machine. To let others in, set HITHER_PASSWORD or `password` in its configuration file, and restart it.";
+    machine, over loopback or its Unix socket. To let others in, set HITHER_PASSWORD or `password` in its configuration file, and restart it.";
 
 pub(super) struct Session {
     /// Nothing until it has logged in.
@@ -96,6 +96,11 @@ impl Session {
             error.reply(&mut self.out);
         }
         self.closing |= self.card.leaving.load(Relaxed);
+        if spec.flags.contains(Flags::NO_AUTH) {
+            // Whoever is logged in now pays from the next run on.
+            self.end_batch();
+            yield_now().await;
+        }
     }
 
     /// Answers a request that is not run at all. That spoils an open `MULTI`.

@@ -44,9 +44,9 @@ pub(crate) struct Executor {
     options: Options,
     workers: Vec<Worker>,
     started: Instant,
-    /// The latest virtual time at which any share was chosen to run. Workers that do not steal
-    /// cannot even out their shares, so then each has its own.
-    front_ns: Vec<AtomicU64>,
+    /// The earliest virtual time with which a share may come back from a pause. Workers that do not
+    /// steal cannot even out their shares, so then each has its own.
+    floor_ns: Vec<AtomicU64>,
     next_home: AtomicUsize,
 }
 
@@ -55,12 +55,12 @@ impl Executor {
     pub fn start(options: Options) -> io::Result<Arc<Self>> {
         let made = (0..options.workers).map(|_| Worker::new());
         let (workers, polls): (Vec<_>, Vec<_>) = made.collect::<io::Result<_>>()?;
-        let fronts = if options.steal { 1 } else { options.workers };
+        let floors = if options.steal { 1 } else { options.workers };
         let executor = Arc::new(Self {
             options,
             workers,
             started: Instant::now(),
-            front_ns: (0..fronts).map(|_| AtomicU64::new(0)).collect(),
+            floor_ns: (0..floors).map(|_| AtomicU64::new(0)).collect(),
             next_home: AtomicUsize::new(0),
         });
         for (index, poll) in polls.into_iter().enumerate() {
@@ -73,6 +73,15 @@ impl Executor {
     pub fn share(&self, weight: u32) -> Arc<Share> {
         let id = self.next_home.fetch_add(1, Relaxed);
         Arc::new(Share::new(id, id % self.workers.len(), weight))
+    }
+
+    /// Gives a share another weight. The others start level with it, since a lead that was a moment
+    /// at the old weights could be seconds at the new.
+    pub fn set_weight(&self, share: &Share, weight: u32) {
+        if share.set_weight(weight) {
+            self.floor_ns(share.home)
+                .fetch_max(share.virtual_ns(), Relaxed);
+        }
     }
 
     /// Starts the future that `make` builds for its own task.
@@ -106,7 +115,25 @@ impl Executor {
         self.started.elapsed()
     }
 
-    fn front_ns(&self, worker: usize) -> &AtomicU64 {
-        self.front_ns.get(worker).unwrap_or(&self.front_ns[0])
+    /// Bills `share` for time that was spent away from the workers, but on their cores.
+    pub fn lend(&self, share: &Share, time: Duration) {
+        share.borrow(time, self.floor_ns(share.home).load(Relaxed));
+    }
+
+    /// Waits until `share` has earned, by its weight, all but `allowance` of what it was lent. Time
+    /// that nobody else wants is free, so a pause of any worker ends the debt.
+    pub async fn await_repayment(&self, share: &Share, allowance: Duration) {
+        let pauses = || self.workers.iter().map(Worker::pauses).sum::<u64>();
+        let before = pauses();
+        while share.owes_more_than(allowance, self.floor_ns(share.home).load(Relaxed)) {
+            sleep(Duration::from_millis(10)).await;
+            if pauses() != before || self.workers.iter().any(Worker::is_idle) {
+                share.forgive();
+            }
+        }
+    }
+
+    fn floor_ns(&self, worker: usize) -> &AtomicU64 {
+        self.floor_ns.get(worker).unwrap_or(&self.floor_ns[0])
     }
 }

@@ -55,7 +55,8 @@ pub(crate) struct Task {
     cancelled: AtomicBool,
     home: AtomicUsize,
     last_run_ns: AtomicU64,
-    share: Mutex<Arc<Share>>,
+    /// Who pays for the current run, and who does from the next on if that is another.
+    share: Mutex<(Arc<Share>, Option<Arc<Share>>)>,
     future: Mutex<Option<(Boxed, Waker)>>,
 }
 
@@ -68,7 +69,7 @@ impl Task {
             readiness: AtomicU8::new(Readiness::Readable as u8 | Readiness::Writable as u8),
             cancelled: AtomicBool::new(false),
             home: AtomicUsize::new(share.home),
-            share: Mutex::new(share),
+            share: Mutex::new((share, None)),
             future: Mutex::new(None),
         })
     }
@@ -94,10 +95,10 @@ impl Task {
         self.executor.uptime().saturating_sub(last_run)
     }
 
-    /// Makes another share pay for it from now on, and moves it to that share's worker.
+    /// Makes another share pay for it from its next run on, and moves it to that share's worker.
     pub fn join(&self, share: Arc<Share>) {
         self.home.store(share.home, Relaxed);
-        *self.share.lock() = share;
+        self.share.lock().1 = Some(share);
     }
 
     /// Drops the future at its next pause.
@@ -146,14 +147,18 @@ impl Task {
 
     /// Polls the future once, and charges its share for the time from `started_ns` to the time
     /// that it returns.
-    pub(super) fn run(self: &Arc<Self>, started_ns: u64) -> (Outcome, u64) {
+    pub(super) fn run(self: &Arc<Self>, started_ns: u64, floor: &AtomicU64) -> (Outcome, u64) {
         self.state.swap(RUNNING, AcqRel);
         let finished = self.poll();
         let stalled = hither_store::take_stalled();
         let ended_ns = self.executor.uptime().as_nanos() as u64;
         {
-            let share = self.share.lock();
+            let (share, next) = &mut *self.share.lock();
+            share.raise(floor);
             share.charge(ended_ns.saturating_sub(started_ns));
+            if let Some(next) = next.take() {
+                *share = next;
+            }
             let rested_ns = started_ns.saturating_sub(self.last_run_ns.load(Relaxed));
             if rested_ns > HOMESICK_NS {
                 self.move_to(share.home);
@@ -196,8 +201,8 @@ impl Task {
 
     fn enqueue(self: &Arc<Self>) {
         let (home, share) = (self.home(), self.share.lock());
-        let front_ns = self.executor.front_ns(home).load(Relaxed);
-        self.executor.workers[home].push(&share, self.clone(), front_ns);
+        let floor_ns = self.executor.floor_ns(home).load(Relaxed);
+        self.executor.workers[home].push(&share.0, self.clone(), floor_ns);
     }
 }
 

@@ -47,6 +47,7 @@ pub(crate) struct Worker {
     idle: AtomicBool,
     overloaded: AtomicBool,
     steals: AtomicU64,
+    pauses: AtomicU64,
 }
 
 impl Worker {
@@ -60,6 +61,7 @@ impl Worker {
             idle: AtomicBool::new(false),
             overloaded: AtomicBool::new(false),
             steals: AtomicU64::new(0),
+            pauses: AtomicU64::new(0),
         };
         Ok((worker, poll))
     }
@@ -84,9 +86,18 @@ impl Worker {
         self.steals.load(Relaxed)
     }
 
-    pub(super) fn push(&self, share: &Arc<Share>, task: Arc<Task>, front_ns: u64) {
+    /// How often it has had nothing to do.
+    pub(super) fn pauses(&self) -> u64 {
+        self.pauses.load(Relaxed)
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.idle.load(Relaxed)
+    }
+
+    pub(super) fn push(&self, share: &Arc<Share>, task: Arc<Task>, floor_ns: u64) {
         let mut inbox = self.inbox.lock();
-        inbox.queue.push(share, task, front_ns);
+        inbox.queue.push(share, task, floor_ns);
         let asleep = std::mem::take(&mut inbox.asleep);
         drop(inbox);
         if asleep {
@@ -188,7 +199,7 @@ impl Running<'_> {
             {
                 return true;
             }
-            self.busy_since_ns = self.now_ns();
+            self.note_pause(self.now_ns());
         }
         false
     }
@@ -212,8 +223,13 @@ impl Running<'_> {
         const SHORTEST_PAUSE_NS: u64 = 20_000;
         let after_ns = self.now_ns();
         if after_ns - before_ns > SHORTEST_PAUSE_NS {
-            self.busy_since_ns = after_ns;
+            self.note_pause(after_ns);
         }
+    }
+
+    fn note_pause(&mut self, ended_ns: u64) {
+        self.busy_since_ns = ended_ns;
+        self.worker.pauses.store(self.worker.pauses() + 1, Relaxed);
     }
 
     fn take_turn(&mut self) {
@@ -223,15 +239,11 @@ impl Running<'_> {
         self.balance(started_ns);
         let mut now_ns = started_ns;
         while now_ns - started_ns < TURN_NS {
-            let Some((task, virtual_ns)) = self.worker.inbox.lock().queue.pop() else {
+            let Some(task) = self.worker.inbox.lock().queue.pop() else {
                 break;
             };
-            let front_ns = self.executor.front_ns(self.index);
-            if virtual_ns > front_ns.load(Relaxed) + IMBALANCE_NS / 8 {
-                front_ns.fetch_max(virtual_ns, Relaxed);
-            }
             let outcome;
-            (outcome, now_ns) = task.run(now_ns);
+            (outcome, now_ns) = task.run(now_ns, self.executor.floor_ns(self.index));
             match outcome {
                 Outcome::Waiting => {}
                 Outcome::Yielded => break,
@@ -246,7 +258,9 @@ impl Running<'_> {
             return;
         }
         let mut inbox = self.worker.inbox.lock();
-        let (waiting, own_ns) = (inbox.queue.len(), inbox.queue.earliest_ns());
+        let waiting = inbox.queue.len();
+        let far_behind_ns = (inbox.queue.earliest())
+            .map(|own| own.virtual_ns().saturating_sub(own.weigh(IMBALANCE_NS)));
         drop(inbox);
         let overloaded = waiting > 1 && now_ns - self.busy_since_ns > OVERLOAD_NS;
         if self.worker.overloaded.load(Relaxed) != overloaded {
@@ -256,9 +270,11 @@ impl Running<'_> {
         if overloaded && let Some(idle) = self.others().find(claim) {
             let _ = idle.bell.wake();
         }
-        if let Some(own_ns) = own_ns.filter(|_| now_ns - self.balanced_ns > BALANCE_EVERY_NS) {
+        if let Some(before_ns) = far_behind_ns
+            && now_ns - self.balanced_ns > BALANCE_EVERY_NS
+        {
             self.balanced_ns = now_ns;
-            self.steal(1, own_ns.saturating_sub(IMBALANCE_NS));
+            self.steal(1, before_ns);
         }
     }
 
@@ -279,14 +295,14 @@ impl Running<'_> {
                 let next = || {
                     inbox
                         .queue
-                        .earliest_ns()
-                        .filter(|&earliest_ns| earliest_ns < before_ns)?;
+                        .earliest()
+                        .filter(|share| share.virtual_ns() < before_ns)?;
                     inbox.queue.pop()
                 };
                 let stolen: Vec<_> = std::iter::from_fn(next).take(count).collect();
                 drop(inbox);
                 self.worker.steals.fetch_add(stolen.len() as u64, Relaxed);
-                stolen.iter().for_each(|(task, _)| task.requeue(self.index));
+                stolen.iter().for_each(|task| task.requeue(self.index));
                 !stolen.is_empty()
             })
     }

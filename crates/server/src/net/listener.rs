@@ -29,6 +29,10 @@ impl Listener {
     pub fn tcp(address: SocketAddr) -> io::Result<Self> {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         socket.set_reuse_address(true)?;
+        if address.is_ipv6() {
+            // `::` then means every address, whatever the machine's default is.
+            socket.set_only_v6(false)?;
+        }
         // Accepted sockets inherit both.
         socket.set_tcp_nodelay(true)?;
         socket.set_tcp_keepalive(&KEEPALIVE)?;
@@ -81,7 +85,8 @@ impl Accepted {
                 local.as_pathname().unwrap_or(Path::new("")).display()
             )
         };
-        let show = |address: &SockAddr| address.as_socket().map_or_else(path, |it| it.to_string());
+        let plain = |it: SocketAddr| SocketAddr::new(it.ip().to_canonical(), it.port()).to_string();
+        let show = |address: &SockAddr| address.as_socket().map_or_else(path, plain);
         Self {
             peer: show(peer),
             local: show(local),

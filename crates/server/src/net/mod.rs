@@ -1,6 +1,7 @@
 //! Transports. They deliver bytes and take bytes, and know nothing of what those mean.
 
 mod listener;
+mod read_ahead;
 mod socket;
 mod tls;
 

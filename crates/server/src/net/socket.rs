@@ -6,21 +6,25 @@ use std::{
     net::Shutdown,
     os::fd::AsRawFd,
     sync::Arc,
-    task::Poll,
+    task::{Context, Poll},
 };
 
+use hither_store::Account;
 use mio::{Interest, Token};
 use rustix::{
+    buffer::spare_capacity,
     io::Errno,
     net::{RecvFlags, SendFlags},
 };
 
+use super::read_ahead::ReadAhead;
 use crate::executor::{Readiness, Task};
 
 pub(crate) struct Socket {
     socket: socket2::Socket,
     task: Arc<Task>,
     watched: Option<(usize, Token, Interest)>,
+    ahead: ReadAhead,
 }
 
 impl Socket {
@@ -30,7 +34,25 @@ impl Socket {
             socket,
             task,
             watched: None,
+            ahead: ReadAhead::default(),
         }
+    }
+
+    /// Names who pays for the input that is taken in while a write waits.
+    #[inline]
+    pub fn set_payer(&mut self, payer: Option<&Arc<Account>>) {
+        self.ahead.set_payer(payer);
+    }
+
+    /// Whether a read is likely to end without waiting.
+    #[inline]
+    pub fn has_input(&self) -> bool {
+        !self.ahead.is_empty() || self.has_unread_input()
+    }
+
+    #[inline]
+    fn has_unread_input(&self) -> bool {
+        self.task.is(Readiness::Readable) || self.task.is(Readiness::Closed)
     }
 
     #[inline]
@@ -38,6 +60,9 @@ impl Socket {
         poll_fn(|_| {
             if self.task.take(Readiness::Nudged) {
                 return Poll::Ready(Err(ErrorKind::Interrupted.into()));
+            }
+            if !self.ahead.is_empty() {
+                return Poll::Ready(Ok(self.ahead.take(buffer)));
             }
             if self.task.take(Readiness::Readable) || self.task.is(Readiness::Closed) {
                 match rustix::net::recv(&self.socket, &mut *buffer, RecvFlags::empty()) {
@@ -59,7 +84,7 @@ impl Socket {
 
     #[inline]
     pub async fn write(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        poll_fn(|_| {
+        poll_fn(|context| {
             let sent = match slices {
                 [only] => {
                     rustix::net::send(&self.socket, only, SendFlags::NOSIGNAL).map_err(Into::into)
@@ -69,29 +94,52 @@ impl Socket {
                     .send_vectored_with_flags(slices, SendFlags::NOSIGNAL.bits() as i32),
             };
             match sent {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    self.wait_for(Interest::WRITABLE)
-                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.wait_to_write(context),
                 sent => Poll::Ready(sent),
             }
         })
         .await
     }
 
-    /// Waits for the next connection to a listening socket.
-    pub async fn accept(&mut self) -> io::Result<(socket2::Socket, socket2::SockAddr)> {
-        poll_fn(|_| match self.try_accept() {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                self.wait_for(Interest::READABLE)
+    /// Takes in some input meanwhile, since the peer may not read until it has sent everything.
+    #[cold]
+    fn wait_to_write<T>(&mut self, context: &Context<'_>) -> Poll<io::Result<T>> {
+        let either = Interest::READABLE | Interest::WRITABLE;
+        if !self.has_unread_input() {
+            return self.wait_for(either);
+        }
+        let Some(room) = self.ahead.room() else {
+            return self.wait_for(Interest::WRITABLE);
+        };
+        self.task.take(Readiness::Readable);
+        let received = rustix::net::recv(&self.socket, spare_capacity(room), RecvFlags::empty());
+        self.ahead.trim();
+        match received {
+            Ok((0, _)) => self.wait_for(Interest::WRITABLE),
+            Ok(_) => {
+                self.task.keep(Readiness::Readable);
+                context.waker().wake_by_ref();
+                Poll::Pending
             }
-            accepted => Poll::Ready(accepted),
-        })
-        .await
+            Err(Errno::AGAIN) => self.wait_for(either),
+            Err(error) => Poll::Ready(Err(error.into())),
+        }
     }
 
-    fn try_accept(&self) -> io::Result<(socket2::Socket, socket2::SockAddr)> {
-        let (socket, peer) = self.socket.accept()?;
-        socket.set_nonblocking(true).map(|()| (socket, peer))
+    /// Waits for the next connection to a listening socket.
+    pub async fn accept(&mut self) -> io::Result<(socket2::Socket, socket2::SockAddr)> {
+        poll_fn(|_| {
+            match self
+                .socket
+                .accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC)
+            {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    self.wait_for(Interest::READABLE)
+                }
+                accepted => Poll::Ready(accepted),
+            }
+        })
+        .await
     }
 
     /// Ends the output, then throws input away until the peer closes too. Closing with unread input

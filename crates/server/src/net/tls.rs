@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, ErrorKind, IoSlice, Read, Write},
+    ops::Range,
     path::Path,
     sync::Arc,
 };
@@ -17,7 +18,9 @@ use crate::executor::Background;
 
 /// What one write encrypts, which bounds both its time and the memory that it holds.
 const WRITE_BYTES: usize = 32 * KIB;
-const READ_BYTES: usize = 4 * KIB;
+/// Reads grow to a whole record once the handshake is over and the client has that much to send.
+const FIRST_READ_BYTES: usize = 2 * KIB;
+const LARGEST_READ_BYTES: usize = 16 * KIB;
 
 #[derive(Clone)]
 pub(crate) struct TlsAcceptor {
@@ -66,8 +69,13 @@ impl TlsAcceptor {
 
     pub async fn accept(&self, socket: &mut Socket) -> io::Result<Tls> {
         let session = ServerConnection::new(self.config.clone()).map_err(io::Error::other)?;
-        let (mut tls, mut received) = (Tls(Box::new(session)), 0);
-        while tls.0.is_handshaking() {
+        let mut tls = Tls {
+            session: Box::new(session),
+            input: vec![0; FIRST_READ_BYTES],
+            unread: 0..0,
+        };
+        let mut received = 0;
+        while tls.session.is_handshaking() {
             match tls.receive(socket).await? {
                 0 => return Err(ErrorKind::UnexpectedEof.into()),
                 count => received += count,
@@ -85,13 +93,18 @@ impl TlsAcceptor {
     }
 }
 
-pub(crate) struct Tls(Box<ServerConnection>);
+pub(crate) struct Tls {
+    session: Box<ServerConnection>,
+    input: Vec<u8>,
+    /// The part of the input that the session has not taken. It takes none while it holds plain text.
+    unread: Range<usize>,
+}
 
 impl Tls {
     pub async fn read(&mut self, socket: &mut Socket, buffer: &mut [u8]) -> io::Result<usize> {
         let mut rounds = 0;
         loop {
-            match self.0.reader().read(buffer) {
+            match self.session.reader().read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return result,
             }
@@ -116,38 +129,41 @@ impl Tls {
             .first()
             .map_or(&[][..], |slice| &slice[..slice.len().min(WRITE_BYTES)]);
         self.send(socket).await?;
-        let count = self.0.writer().write(first)?;
+        let count = self.session.writer().write(first)?;
         self.send(socket).await.map(|()| count)
     }
 
     pub async fn close(&mut self, socket: &mut Socket) {
-        self.0.send_close_notify();
+        self.session.send_close_notify();
         let _ = self.send(socket).await;
     }
 
     fn process(&mut self) -> io::Result<()> {
-        self.0
+        self.session
             .process_new_packets()
             .map(drop)
             .map_err(io::Error::other)
     }
 
+    /// Gives the session some more input, and returns how much. None means the end.
     async fn receive(&mut self, socket: &mut Socket) -> io::Result<usize> {
-        let mut buffer = vec![0; READ_BYTES];
-        let count = socket.read(&mut buffer).await?;
-        let mut rest = &buffer[..count];
-        while !rest.is_empty() && self.0.read_tls(&mut rest)? > 0 {
-            if !rest.is_empty() {
-                self.process()?;
+        if self.unread.is_empty() {
+            if self.unread.end == self.input.len() && !self.session.is_handshaking() {
+                self.input.resize(LARGEST_READ_BYTES, 0);
             }
+            self.unread = 0..socket.read(&mut self.input).await?;
         }
+        let count = self
+            .session
+            .read_tls(&mut &self.input[self.unread.clone()])?;
+        self.unread.start += count;
         Ok(count)
     }
 
     async fn send(&mut self, socket: &mut Socket) -> io::Result<()> {
         let mut records = Vec::new();
-        while self.0.wants_write() {
-            self.0.write_tls(&mut records)?;
+        while self.session.wants_write() {
+            self.session.write_tls(&mut records)?;
         }
         let mut rest = &records[..];
         while !rest.is_empty() {

@@ -25,6 +25,19 @@ pub(crate) struct Details {
     pub protocol: Protocol,
 }
 
+/// The bytes that a connection held when it last sent or waited.
+#[derive(Debug, Default)]
+pub(crate) struct Memory {
+    pub total: AtomicUsize,
+    /// The input buffer.
+    pub input: AtomicUsize,
+    /// The part of that with requests that have not been run.
+    pub pending: AtomicUsize,
+    /// The commands since `MULTI`, and the watches.
+    pub queued: AtomicUsize,
+    pub unsent: AtomicUsize,
+}
+
 /// One connection, as `CLIENT LIST` shows it and `CLIENT KILL` finds it.
 pub(crate) struct Card {
     pub id: u64,
@@ -37,7 +50,7 @@ pub(crate) struct Card {
     pub command: AtomicUsize,
     /// The commands queued since `MULTI`, or -1.
     pub queued: AtomicIsize,
-    pub memory_bytes: AtomicUsize,
+    pub memory: Memory,
     /// Set when it has killed itself, which takes effect after the reply.
     pub leaving: AtomicBool,
 }
@@ -53,7 +66,7 @@ impl Card {
             keyspace: AtomicUsize::new(0),
             command: AtomicUsize::new(usize::MAX),
             queued: AtomicIsize::new(-1),
-            memory_bytes: AtomicUsize::new(0),
+            memory: Memory::default(),
             leaving: AtomicBool::new(false),
         })
     }

@@ -4,6 +4,7 @@ use std::{fmt::Write, num::NonZeroU32};
 
 use hither_commands::{Flags, Route, ServerCommand, Spec};
 use ring::{
+    digest::{Digest, SHA256, digest},
     pbkdf2::{self, PBKDF2_HMAC_SHA256},
     rand::{SecureRandom, SystemRandom},
 };
@@ -27,10 +28,21 @@ fn random<const BYTES: usize>() -> [u8; BYTES] {
     bytes
 }
 
+/// HMAC pads a short key with zeros and hashes a long one, so several passwords would make one key.
+fn key(password: &[u8]) -> Digest {
+    digest(&SHA256, password)
+}
+
 impl Password {
     pub fn new(password: &[u8]) -> Self {
         let (salt, mut hash) = (random(), [0; 32]);
-        pbkdf2::derive(PBKDF2_HMAC_SHA256, ITERATIONS, &salt, password, &mut hash);
+        pbkdf2::derive(
+            PBKDF2_HMAC_SHA256,
+            ITERATIONS,
+            &salt,
+            key(password).as_ref(),
+            &mut hash,
+        );
         Self { salt, hash }
     }
 
@@ -48,7 +60,7 @@ impl Password {
             PBKDF2_HMAC_SHA256,
             ITERATIONS,
             &self.salt,
-            attempt,
+            key(attempt).as_ref(),
             &self.hash,
         )
         .is_ok()
@@ -115,6 +127,7 @@ mod tests {
     fn a_password_matches_only_itself_and_is_salted() {
         let [first, second] = [(); 2].map(|()| Password::new(b"secret"));
         assert!(first.matches(b"secret") && !first.matches(b"Secret") && !first.matches(b""));
+        assert!(!first.matches(b"secret\0"));
         assert_ne!(first.hash, second.hash);
         assert!(!Password::default().matches(b""));
     }

@@ -2,6 +2,7 @@
 
 mod clients;
 mod login;
+mod overdraft;
 mod quotas;
 mod registry;
 mod tenant;
@@ -11,6 +12,7 @@ mod usage;
 pub(crate) use self::{
     clients::{Card, Seat},
     login::{Login, Password, Role},
+    overdraft::Tab,
     quotas::{Quotas, eviction_name},
     registry::{OPERATOR, Tenants},
     tenant::{Refusal, Tenant},

@@ -6,7 +6,7 @@ use std::{
     sync::{
         Arc, OnceLock,
         atomic::{
-            AtomicBool, AtomicU32,
+            AtomicBool, AtomicU32, AtomicUsize,
             Ordering::{AcqRel, Relaxed, Release},
         },
     },
@@ -17,7 +17,7 @@ use hither_limits::{GIB, KIB, connections::TENANTS};
 use hither_store::{Account, Pool, Store, Urgency};
 use parking_lot::{Mutex, RwLock};
 
-use super::{Login, Quotas, Tenant, tenant::Members, upkeep};
+use super::{Login, Quotas, Tenant, overdraft::Overdraft, tenant::Members, upkeep};
 use crate::{
     executor::{Background, Executor, sleep},
     functions::{Functions, Libraries},
@@ -35,6 +35,8 @@ pub(crate) struct Tenants {
     pub functions: Arc<Functions>,
     executor: Arc<Executor>,
     background: Background,
+    /// The free memory that all tenants keep for reuse.
+    warm_bytes: Arc<AtomicUsize>,
 }
 
 impl Tenants {
@@ -50,6 +52,7 @@ impl Tenants {
             functions,
             executor,
             background,
+            warm_bytes: Arc::default(),
         }
     }
 
@@ -87,6 +90,7 @@ impl Tenants {
         let tenant = Arc::new(Tenant {
             name: name.to_owned(),
             libraries: Libraries::new(self.functions.clone(), account.clone()),
+            overdraft: Overdraft::new(account.clone()),
             account,
             share: self.executor.share(quotas.weight),
             usage: Default::default(),
@@ -103,7 +107,12 @@ impl Tenants {
         self.apply(&tenant, &|_| quotas)?;
         let mut all = self.all.write();
         vacant(&all)?;
-        upkeep::start(&tenant, &self.executor, self.background.clone());
+        upkeep::start(
+            &tenant,
+            &self.executor,
+            self.background.clone(),
+            self.warm_bytes.clone(),
+        );
         all.insert(name.to_owned(), tenant.clone());
         Ok(tenant)
     }
@@ -116,7 +125,10 @@ impl Tenants {
     ) -> Result<(), String> {
         let quotas = change(tenant.quotas());
         if tenant.store().capacity_bytes() < self.needed_bytes(quotas) {
-            self.relocate(tenant, self.capacity_bytes(quotas)).await?;
+            // A quota that is raised once is often raised again.
+            let ample_bytes = self.capacity_bytes(quotas).next_power_of_two();
+            self.relocate(tenant, ample_bytes.min(2 * self.pool.limit_bytes()))
+                .await?;
         }
         self.apply(tenant, change)
     }
@@ -133,9 +145,11 @@ impl Tenants {
             tenant.for_each_task(|task| task.cancel()).await;
             tenant.upkeep.get().inspect(|task| task.cancel());
             tenant.libraries.flush();
-            let store = tenant.store();
+            let (store, account) = (tenant.store(), tenant.account.clone());
             drop_last(tenant, &background).await;
             drop_last(store, &background).await;
+            // The reservation need not wait for a last buffer or compiler to let go of the account.
+            let _ = account.set_quota(0, false);
         })
         .await;
         true
@@ -150,7 +164,7 @@ impl Tenants {
             let wanted = human_size(quotas.memory_bytes);
             format!("OOM a tenant with ATTACH yes reserves its whole quota, and the server has no {wanted} to spare")
         })?;
-        tenant.share.set_weight(quotas.weight);
+        self.executor.set_weight(&tenant.share, quotas.weight);
         tenant.cpu_limit_ms.store(quotas.cpu_limit_ms, Relaxed);
         tenant.store().set_eviction(quotas.eviction);
         *current = quotas;
@@ -186,6 +200,8 @@ impl Tenants {
                 .run(move || source.move_to_larger(capacity_bytes))
                 .await;
             let moved = moved.map(|larger| *tenant.store.lock() = larger);
+            // A change of policy during the copy went to the old arena.
+            tenant.store().set_eviction(tenant.quotas.lock().eviction);
             tenant.moving.store(false, Release);
             moved.map_err(|error| {
                 format!("OOM cannot copy the tenant's data to a larger arena: {error}")

@@ -12,9 +12,9 @@ use std::{
 use hither_store::{Account, Store};
 use parking_lot::Mutex;
 
-use super::{Card, Login, Quotas, Seat, usage::Usage};
+use super::{Card, Login, Quotas, Role, Seat, overdraft::Overdraft, usage::Usage};
 use crate::{
-    executor::{Share, Task},
+    executor::{Executor, Share, Task},
     functions::Libraries,
 };
 
@@ -23,6 +23,7 @@ use crate::{
 pub(crate) enum Refusal {
     Full(u32),
     ServerFull,
+    OutOfMemory,
     /// The tenant was dropped or the login changed meanwhile.
     Gone,
 }
@@ -38,6 +39,7 @@ pub(super) struct Members {
 pub(crate) struct Tenant {
     pub name: String,
     pub account: Arc<Account>,
+    pub overdraft: Arc<Overdraft>,
     pub share: Arc<Share>,
     pub usage: Usage,
     pub libraries: Arc<Libraries>,
@@ -66,9 +68,13 @@ impl Tenant {
     }
 
     /// All the time that the server has spent for it: on workers, compiling, and managing memory.
-    pub fn cpu_time(&self) -> Duration {
-        self.share.bill(self.libraries.take_compile_time());
+    pub fn cpu_time(&self, executor: &Executor) -> Duration {
+        self.bill_compiling(executor);
         self.share.used()
+    }
+
+    pub fn bill_compiling(&self, executor: &Executor) {
+        executor.lend(&self.share, self.libraries.take_compile_time());
     }
 
     pub fn login(&self, name: &str) -> Option<Login> {
@@ -113,8 +119,13 @@ impl Tenant {
         {
             return Err(Refusal::Gone);
         }
-        if members.clients.len() >= most as usize && !members.clients.contains_key(&card.id) {
-            return Err(Refusal::Full(most));
+        if !members.clients.contains_key(&card.id) {
+            if members.clients.len() >= most as usize {
+                return Err(Refusal::Full(most));
+            }
+            if login.role != Role::Operator && self.overdraft.is_exceeded() {
+                return Err(Refusal::OutOfMemory);
+            }
         }
         members
             .clients

@@ -4,7 +4,10 @@
 use std::{
     sync::{
         Arc, Weak,
-        atomic::{AtomicBool, Ordering::AcqRel, Ordering::Release},
+        atomic::{
+            AtomicBool, AtomicUsize,
+            Ordering::{AcqRel, Relaxed, Release},
+        },
     },
     time::{Duration, Instant},
 };
@@ -63,7 +66,12 @@ impl Bell {
     }
 }
 
-pub(super) fn start(tenant: &Arc<Tenant>, executor: &Arc<Executor>, background: Background) {
+pub(super) fn start(
+    tenant: &Arc<Tenant>,
+    executor: &Arc<Executor>,
+    background: Background,
+    all_warm_bytes: Arc<AtomicUsize>,
+) {
     let bell = Bell {
         changed: Arc::default(),
         tenant: Arc::downgrade(tenant),
@@ -72,11 +80,15 @@ pub(super) fn start(tenant: &Arc<Tenant>, executor: &Arc<Executor>, background: 
     };
     let store = tenant.store();
     store.observe(bell.clone());
-    let task = executor.spawn(tenant.share.clone(), |_| look_after(store, bell));
+    let hoard = Hoard {
+        all_bytes: all_warm_bytes,
+        own_bytes: 0,
+    };
+    let task = executor.spawn(tenant.share.clone(), |_| look_after(store, bell, hoard));
     let _ = tenant.upkeep.set(task);
 }
 
-async fn look_after(store: Arc<Store>, bell: Bell) {
+async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
     let mut transaction = Box::new(Transaction::new(store));
     let (mut next_round, mut next_sweep) = (None, Instant::now());
     loop {
@@ -92,15 +104,27 @@ async fn look_after(store: Arc<Store>, bell: Bell) {
         }
         let started = Instant::now();
         let quiet = !changed && next_round.is_some_and(|time| time >= QUIET);
-        let tidied =
-            match Box::pin(round(&mut transaction, &bell, started >= next_sweep, quiet)).await {
-                Ok(tidied) => tidied,
-                Err(Error::Corrupt) => return,
-                Err(_) => Tidied {
-                    held_back: true,
-                    ..Tidied::default()
-                },
-            };
+        let tidied = match Box::pin(round(
+            &mut transaction,
+            &bell,
+            &mut hoard,
+            started >= next_sweep,
+            quiet,
+        ))
+        .await
+        {
+            Ok(tidied) => tidied,
+            Err(Error::Corrupt) => {
+                if let Some(tenant) = bell.tenant.upgrade() {
+                    tracing::error!("the memory of the tenant {} is corrupt", tenant.name);
+                }
+                return;
+            }
+            Err(_) => Tidied {
+                held_back: true,
+                ..Tidied::default()
+            },
+        };
         transaction.release();
         if tidied.examined > 8 * tidied.expired {
             next_sweep = Instant::now() + started.elapsed() * SWEEP_RESTS;
@@ -122,12 +146,13 @@ async fn look_after(store: Arc<Store>, bell: Bell) {
 async fn round(
     transaction: &mut Transaction,
     bell: &Bell,
+    hoard: &mut Hoard,
     sweep: bool,
     quiet: bool,
 ) -> Result<Tidied, Error> {
     let tidied = transaction.tidy(sweep).await?;
     let mut gave_back = false;
-    while quiet || hoards(transaction.store()) {
+    while hoard.is_excessive(transaction.store()) || quiet {
         let Some(surplus) = transaction.take_surplus().await? else {
             break;
         };
@@ -143,9 +168,31 @@ async fn round(
     }
 }
 
-/// Whether a busy tenant keeps more free memory than reuse is worth, or than the server can spare.
-fn hoards(store: &Store) -> bool {
-    let (usage, pool) = (store.usage(), store.account().pool());
-    let spare_bytes = pool.limit_bytes().saturating_sub(pool.used_bytes()) / 16;
-    usage.warm_bytes > (usage.used_bytes / 4).max(32 * MIB).min(spare_bytes)
+/// The free memory that one tenant keeps for reuse. No quota counts it, so all tenants together may
+/// keep only a part of what the server has to spare.
+struct Hoard {
+    all_bytes: Arc<AtomicUsize>,
+    own_bytes: usize,
+}
+
+impl Hoard {
+    /// Whether a busy tenant keeps more than reuse is worth, or than the server can spare.
+    fn is_excessive(&mut self, store: &Store) -> bool {
+        let (usage, pool) = (store.usage(), store.account().pool());
+        self.set(usage.warm_bytes);
+        let spare_bytes = pool.limit_bytes().saturating_sub(pool.used_bytes());
+        usage.warm_bytes > (usage.used_bytes / 4).max(32 * MIB).min(spare_bytes / 16)
+            || self.all_bytes.load(Relaxed) > spare_bytes / 2
+    }
+
+    fn set(&mut self, bytes: usize) {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.own_bytes, bytes));
+        self.all_bytes.fetch_add(change, Relaxed);
+    }
+}
+
+impl Drop for Hoard {
+    fn drop(&mut self) {
+        self.set(0);
+    }
 }
