@@ -1,1 +1,18 @@
-//! Connections, limits, memory and tenants.
+//! The server as operators and tenants meet it: transports, limits, tenants and their shares.
+
+mod backpressure;
+mod bad_input;
+mod descriptors;
+mod eviction;
+mod fixtures;
+mod isolation;
+mod limits_page;
+mod logins;
+mod memory;
+mod oversubscription;
+mod scheduling;
+mod settings;
+mod tenants;
+mod tls;
+mod transports;
+mod usage;
