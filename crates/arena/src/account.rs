@@ -153,6 +153,24 @@ impl Account {
         own.min(shared.saturating_add(balance.drawn_bytes() - balance.used_bytes))
     }
 
+    /// How much would have to be freed before `wanted_bytes` more could be charged.
+    pub fn shortfall_bytes(&self, wanted_bytes: usize, urgency: Urgency) -> usize {
+        let balance = *self.balance();
+        let own = balance
+            .used_bytes
+            .saturating_add(wanted_bytes)
+            .saturating_sub(urgency.share_of(balance.quota_bytes));
+        let shared = match balance.reserved {
+            true => 0,
+            false => self
+                .pool
+                .used_bytes()
+                .saturating_add(wanted_bytes)
+                .saturating_sub(urgency.share_of(self.pool.limit_bytes)),
+        };
+        own.max(shared)
+    }
+
     /// Sets the quota, which may be below what is in use. A `reserved` quota is taken from the
     /// pool at once, so that no other tenant can use it up; only that can fail.
     pub fn set_quota(&self, quota_bytes: usize, reserved: bool) -> Result<(), OutOfMemory> {

@@ -4,12 +4,12 @@ use std::{
     io,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{self, AtomicU64, Ordering},
+        atomic::{self, AtomicUsize, Ordering},
     },
 };
 
 use crate::{
-    Account, Charge, Offset, OutOfMemory, Timeline, Urgency, Words, WriterLock,
+    Account, Charge, Offset, OutOfMemory, Owner, Timeline, Urgency, Words, WriterLock,
     layout::{self, DESCRIPTOR_BYTES, FIRST_PAGE, PAGE_BYTES},
     mapping::Mapping,
 };
@@ -35,6 +35,9 @@ pub struct Arena {
     pub(crate) mapping: Mapping,
     /// One past the last page that can be handed out. The page table starts there.
     pub(crate) end_page: u64,
+    pub(crate) owner: Owner,
+    /// Where this process looks first for a free pin.
+    pub(crate) next_pin: AtomicUsize,
     charge: Mutex<Charge>,
 }
 
@@ -42,15 +45,22 @@ impl Arena {
     /// An empty arena. The capacity costs only address space; `account` pays for what is used.
     pub fn create(capacity_bytes: usize, account: Arc<Account>) -> io::Result<Self> {
         let mapping = Mapping::create(capacity_bytes.clamp(1, LARGEST_CAPACITY_BYTES))?;
-        let arena = Self {
-            end_page: (mapping.len() / (PAGE_BYTES + DESCRIPTOR_BYTES)) as u64,
-            mapping,
-            charge: Mutex::new(Charge::new(account)),
-        };
+        let arena = Self::around(mapping, Owner::SERVER, account);
         arena.store(layout::MAGIC, layout::MAGIC_VALUE);
         arena.store(layout::TOP, FIRST_PAGE);
         arena.settle();
         Ok(arena)
+    }
+
+    pub(crate) fn around(mapping: Mapping, owner: Owner, account: Arc<Account>) -> Self {
+        Self {
+            end_page: (mapping.len() / (PAGE_BYTES + DESCRIPTOR_BYTES)) as u64,
+            mapping,
+            owner,
+            // Each process starts on a cache line of its own.
+            next_pin: AtomicUsize::new(usize::from(owner.0.saturating_sub(1)) % 32 * 8),
+            charge: Mutex::new(Charge::new(account)),
+        }
     }
 
     /// The size of the file.
@@ -83,6 +93,12 @@ impl Arena {
         self.mapping.bytes(offset, length)
     }
 
+    /// Whether a range lies within the file. If not, the arena is corrupt.
+    #[inline(always)]
+    pub fn contains(&self, offset: Offset, length: usize) -> bool {
+        self.bytes(offset, length).len() == length
+    }
+
     /// Starts to bring the line at `offset` into the cache.
     #[inline(always)]
     pub fn prefetch(&self, offset: Offset) {
@@ -94,6 +110,17 @@ impl Arena {
     #[inline(always)]
     pub fn hint(&self, offset: Offset, value: u64) {
         self.store(offset, value);
+    }
+
+    /// Sets a flag that processes share, and returns whether it was set before. It is ordered with
+    /// everything else that is sequentially consistent.
+    #[inline]
+    pub fn swap_flag(&self, offset: Offset, set: bool) -> bool {
+        (set && self.mapping.word(offset).load(Ordering::SeqCst) != 0)
+            || self
+                .mapping
+                .update(offset, |word| word.swap(set.into(), Ordering::SeqCst))
+                != 0
     }
 
     /// Shows readers something by changing one word, which needs no log.
@@ -124,23 +151,27 @@ impl Arena {
     }
 
     /// Makes another account pay for this arena from now on.
-    pub fn charge_to(&self, account: Arc<Account>) -> Result<(), OutOfMemory> {
+    pub fn charge_to(&self, account: Arc<Account>, urgency: Urgency) -> Result<(), OutOfMemory> {
         let mut charge = Charge::new(account);
-        charge.resize(self.usage().used_bytes)?;
+        charge.resize_as(self.usage().used_bytes, urgency)?;
         *self.charge() = charge;
         Ok(())
     }
 
     #[inline(always)]
     pub(crate) fn store(&self, offset: Offset, value: u64) {
-        self.mapping.word(offset).store(value, Ordering::Release);
+        Words::store(self, offset, value, Ordering::Release);
     }
 
     /// Pays for `used_pages` in all. The last thirty-second of the file is the reserve that lets
     /// deletes, expiry and repair proceed.
     pub(crate) fn admit(&self, used_pages: u64, urgency: Urgency) -> Result<(), OutOfMemory> {
         let pages = self.end_page - FIRST_PAGE;
-        if urgency != Urgency::Essential && used_pages > pages - pages / 32 {
+        let over_limit = || {
+            self.owner != Owner::SERVER
+                && self.cost_bytes(used_pages) as u64 > self.load(layout::CLIENT_LIMIT_BYTES)
+        };
+        if urgency != Urgency::Essential && (used_pages > pages - pages / 32 || over_limit()) {
             return Err(OutOfMemory);
         }
         self.charge()
@@ -169,14 +200,20 @@ impl Words for Arena {
 
     #[inline(always)]
     fn store(&self, offset: Offset, value: u64, order: Ordering) {
-        self.mapping.word(offset).store(value, order);
+        self.mapping.update(offset, |word| word.store(value, order));
     }
 
     #[inline(always)]
     fn replace(&self, offset: Offset, old: u64, new: u64, order: Ordering) -> bool {
-        let word: &AtomicU64 = self.mapping.word(offset);
-        word.compare_exchange(old, new, order, Ordering::Relaxed)
-            .is_ok()
+        self.mapping.update(offset, |word| {
+            word.compare_exchange(old, new, order, Ordering::Relaxed)
+                .is_ok()
+        })
+    }
+
+    #[inline(always)]
+    fn owner(&self) -> Owner {
+        self.owner
     }
 
     #[inline(always)]

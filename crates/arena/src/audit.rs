@@ -69,6 +69,10 @@ impl Arena {
                 link = self.load(Offset::unpack(link));
             }
         }
+        for (block, bytes) in self.held_blocks() {
+            let held = found.audit.blocks.remove(&block) == Some(self.block_bytes(block, bytes));
+            require(held, "a block that waits for a pin is free")?;
+        }
         require(
             FIRST_PAGE + found.pages == self.load(TOP),
             "the runs do not end at the top",

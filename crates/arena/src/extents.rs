@@ -1,14 +1,16 @@
 //! Large values. Each has whole pages to itself, apart from all metadata, and is shared rather than
 //! copied.
 //!
-//! Records hold references, which change under the writer lock. Pins change without it, and keep
-//! an extent alive for a reply or while it is filled. An extent with pins but no reference is an
-//! orphan, and is freed by a later sweep, so dropping a pin never needs the lock.
+//! Records hold references. An extent without one is an orphan: it is being filled, or only pins
+//! keep it. A sweep frees it once no pin is left, so dropping a pin never needs the lock.
 
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use std::sync::atomic::{
+    AtomicU64,
+    Ordering::{AcqRel, Relaxed, SeqCst},
+};
 
 use crate::{
-    Arena, Offset, OutOfMemory, Step, Urgency, WriterLock,
+    Arena, Offset, OutOfMemory, Pinned, Step, Urgency, WriterLock,
     layout::{NEXT_ORPHAN, ORPHANS, PAGE_BYTES},
     page_list::{Kind, Page, page_of, page_offset},
     pages::pages_for,
@@ -17,13 +19,26 @@ use crate::{
 /// The counters live in the descriptors of the pages after the first, so there must be enough.
 const FEWEST_PAGES: u64 = 3;
 const REFERENCES: u64 = 2;
-pub(crate) const PINS: u64 = 3;
+/// Zero, or the state of an ephemeral value above the name of its key.
+const EPHEMERAL: u64 = 3;
+const STATE_SHIFT: u32 = 62;
 /// How many bytes have been given a meaning. Only those after them may still be written.
 const CLAIMED: u64 = 5;
 
 /// The place of a large value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Extent(pub Offset);
+
+/// Where a value that goes with its last holder stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ephemeral {
+    /// It has holders.
+    Held = 1,
+    /// A holder that has the writer lock is finding out whether it is the last.
+    InDoubt = 2,
+    /// Its key has been deleted.
+    Gone = 3,
+}
 
 impl Extent {
     fn page(self) -> Page {
@@ -36,39 +51,53 @@ impl Arena {
         self.descriptor(extent.page()).word(counter)
     }
 
-    pub(crate) fn references(&self, extent: Extent) -> u64 {
+    /// How many records refer to an extent.
+    pub fn references(&self, extent: Extent) -> u64 {
         self.load(self.counter(extent, REFERENCES))
     }
 
-    /// Keeps an extent alive. The caller's snapshot, or another pin, must be keeping it alive now.
-    pub fn pin(&self, extent: Extent) {
-        self.mapping
-            .word(self.counter(extent, PINS))
-            .fetch_add(1, Relaxed);
-    }
-
-    /// Drops a pin, and says whether a sweep of the orphans may now find something to free.
-    pub fn unpin(&self, extent: Extent) -> bool {
-        self.mapping
-            .word(self.counter(extent, PINS))
-            .fetch_sub(1, SeqCst)
-            == 1
-            && self.has_orphans()
-    }
-
-    /// Whether any extent is kept by pins alone, or by nothing.
+    /// The state of an ephemeral value, and the 62 bits that name its key.
     #[inline]
-    pub fn has_orphans(&self) -> bool {
-        self.load(ORPHANS) != 0
+    pub fn ephemeral(&self, extent: Extent) -> Option<(Ephemeral, u64)> {
+        let word = self
+            .mapping
+            .word(self.counter(extent, EPHEMERAL))
+            .load(SeqCst);
+        let states = [
+            None,
+            Some(Ephemeral::Held),
+            Some(Ephemeral::InDoubt),
+            Some(Ephemeral::Gone),
+        ];
+        Some((
+            states[(word >> STATE_SHIFT) as usize]?,
+            word % (1 << STATE_SHIFT),
+        ))
+    }
+
+    /// Sets what [`Self::ephemeral`] returns. A holder pins and then reads the state, and the last
+    /// one sets the state and then reads the pins, so one of them sees the other.
+    pub fn set_ephemeral(&self, extent: Extent, state: Ephemeral, name: u64) {
+        let word = ((state as u64) << STATE_SHIFT) | (name % (1 << STATE_SHIFT));
+        self.mapping
+            .update(self.counter(extent, EPHEMERAL), |it| it.store(word, SeqCst));
+    }
+
+    /// The pages of an extent, in bytes.
+    pub fn extent_bytes(&self, extent: Extent) -> usize {
+        self.tag(extent.page()).pages() as usize * PAGE_BYTES
     }
 
     /// Claims the right to write the bytes `from..to`, which succeeds for one caller if the value
     /// ends at `from` and there is room. Readers of the shorter value are not disturbed.
     pub fn claim_tail(&self, extent: Extent, from: usize, to: usize) -> bool {
-        let claimed = self.mapping.word(self.counter(extent, CLAIMED));
-        to as u64 <= self.tag(extent.page()).pages() * PAGE_BYTES as u64
-            && claimed
-                .compare_exchange(from as u64, to as u64, AcqRel, Relaxed)
+        let claim =
+            |word: &AtomicU64| word.compare_exchange(from as u64, to as u64, AcqRel, Relaxed);
+        to <= self.extent_bytes(extent)
+            && self.ephemeral(extent).is_none()
+            && self
+                .mapping
+                .update(self.counter(extent, CLAIMED), claim)
                 .is_ok()
     }
 
@@ -82,9 +111,13 @@ impl Arena {
         self.mapping.zero(extent.0 + position, length);
     }
 
-    /// Looks at up to `most` orphans, carrying on from the last sweep, and frees those without pins.
-    /// Returns whether it reached the last one.
-    pub fn sweep_orphans(&self, lock: &mut WriterLock, most: usize) -> bool {
+    /// Returns whether it reached the last orphan.
+    pub(crate) fn sweep_extents(
+        &self,
+        lock: &mut WriterLock,
+        pinned: &Pinned,
+        most: usize,
+    ) -> bool {
         let mut page = match self.page_at(NEXT_ORPHAN) {
             0 => self.page_at(ORPHANS),
             page => page,
@@ -96,7 +129,7 @@ impl Arena {
             let next = self.next_in_list(page);
             let mut step = self.step(lock);
             step.set(NEXT_ORPHAN, next);
-            if self.load(self.counter(Extent(page_offset(page)), PINS)) == 0 {
+            if !pinned.covers(page_offset(page), 1) {
                 step.unlink_page(ORPHANS, page);
                 step.free_extent(page);
             }
@@ -108,8 +141,8 @@ impl Arena {
 }
 
 impl Step<'_> {
-    /// Allocates an orphan with one pin and `length` bytes claimed, which has room to grow to
-    /// `capacity`. The caller fills it without the lock.
+    /// Allocates an orphan with `length` bytes claimed, which has room to grow to `capacity`. A caller
+    /// that pins it can fill it without the lock.
     pub fn allocate_extent(
         &mut self,
         length: usize,
@@ -123,7 +156,7 @@ impl Step<'_> {
         Ok(extent)
     }
 
-    /// Allocates an orphan without a pin that holds a copy of `bytes`.
+    /// Allocates an orphan that holds a copy of `bytes`.
     pub fn copy_to_extent(
         &mut self,
         bytes: &[u8],
@@ -131,7 +164,6 @@ impl Step<'_> {
     ) -> Result<Extent, OutOfMemory> {
         let extent = self.allocate_extent(bytes.len(), 0, urgency)?;
         self.arena.fill_extent(extent, 0, bytes);
-        self.set(self.arena.counter(extent, PINS), 0);
         Ok(extent)
     }
 
@@ -139,7 +171,7 @@ impl Step<'_> {
         let extent = Extent(page_offset(first));
         self.tag_run(first, pages, kind);
         self.set(self.arena.counter(extent, REFERENCES), 0);
-        self.set(self.arena.counter(extent, PINS), 1);
+        self.set(self.arena.counter(extent, EPHEMERAL), 0);
         self.push_page(ORPHANS, first);
         extent
     }
@@ -156,14 +188,11 @@ impl Step<'_> {
     }
 
     /// Drops the reference of a record that no snapshot can reach.
-    pub fn release_extent(&mut self, extent: Extent) {
+    pub fn release_extent(&mut self, extent: Extent, pinned: &Pinned) {
         self.add(self.arena.counter(extent, REFERENCES), -1);
-        match (
-            self.arena.references(extent),
-            self.arena.load(self.arena.counter(extent, PINS)),
-        ) {
-            (0, 0) => self.free_extent(extent.page()),
-            (0, _) => self.push_page(ORPHANS, extent.page()),
+        match (self.arena.references(extent), pinned.covers(extent.0, 1)) {
+            (0, false) => self.free_extent(extent.page()),
+            (0, true) => self.push_page(ORPHANS, extent.page()),
             _ => {}
         }
     }

@@ -1,9 +1,9 @@
-//! Where things lie in the file: the header, the reader table, the pages, and last the page table.
+//! Where things lie in the file: the header, the tables of readers and pins, the pages, and last the page table.
 //!
 //! The page table comes last so that an offset keeps its meaning in a larger arena. Words that
 //! different cores write lie on different cache lines.
 
-use hither_limits::OPEN_SNAPSHOTS;
+use hither_limits::{OPEN_SNAPSHOTS, PINS};
 
 use crate::{Offset, classes::CLASSES};
 
@@ -17,12 +17,23 @@ pub(crate) const MAGIC: Offset = Offset(0);
 pub(crate) const MAGIC_VALUE: u64 = u64::from_le_bytes(*b"hither\0\x01");
 /// One more than the highest reader slot ever used.
 pub(crate) const READERS_USED: Offset = MAGIC.word(1);
+/// Set once the data has moved to another arena, or its tenant is gone.
+pub(crate) const RETIRED: Offset = MAGIC.word(2);
+/// One more than the highest pin in use, or more.
+pub(crate) const PINS_USED: Offset = MAGIC.word(3);
+pub(crate) const PINS_EVER_USED: Offset = MAGIC.word(4);
+/// How large clients may make the arena. The server sets it from the tenant's account.
+pub(crate) const CLIENT_LIMIT_BYTES: Offset = MAGIC.word(5);
 
 pub(crate) const CLOCK: Offset = Offset(64);
 pub(crate) const TIME: Offset = CLOCK.word(1);
 
 pub(crate) const LOCK: Offset = Offset(128);
 pub(crate) const GATE: Offset = LOCK.word(1);
+/// The classes of keys that somebody waits for.
+pub(crate) const ARMED: Offset = LOCK.word(2);
+/// The futex that waiting clients sleep on.
+pub(crate) const WAKINGS: Offset = LOCK.word(3);
 
 /// Words that belong to the layer above, which finds its data from them. They start as zero.
 pub const ROOT: Offset = Offset(192);
@@ -39,10 +50,13 @@ pub(crate) const COLD_TAKES: Offset = TOP.word(3);
 pub(crate) const SLACK_BYTES: Offset = TOP.word(4);
 pub(crate) const ORPHANS: Offset = TOP.word(5);
 pub(crate) const NEXT_ORPHAN: Offset = TOP.word(6);
+/// Blocks that only pins keep, and those of them that the current sweep has yet to look at.
+pub(crate) const HELD_BLOCKS: Offset = TOP.word(7);
+pub(crate) const SWEPT_BLOCKS: Offset = TOP.word(8);
 
 pub(crate) const BINS: u64 = 64;
 /// A bitmap of the bins that are not empty, then the head of each bin's list.
-pub(crate) const WARM_BINS: Offset = TOP.word(8);
+pub(crate) const WARM_BINS: Offset = TOP.word(9);
 pub(crate) const COLD_BINS: Offset = WARM_BINS.word(1 + BINS);
 
 pub(crate) const QUICK_LISTS: Offset = COLD_BINS.word(1 + BINS);
@@ -55,9 +69,12 @@ pub(crate) const UNDO_LOG: Offset = LOG_STATE.word(1);
 pub(crate) const UNDO_ENTRIES: u64 = 192;
 pub(crate) const REDO_LOG: Offset = UNDO_LOG.word(2 * UNDO_ENTRIES);
 pub(crate) const REDO_ENTRIES: u64 = 2;
+/// The most words that one publication sets.
+pub const PUBLISHED_WORDS: u64 = 1 << 12;
 
 pub(crate) const READERS: Offset = Offset(REDO_LOG.word(3 * REDO_ENTRIES).0.next_multiple_of(64));
 
-pub(crate) const FIRST_PAGE: u64 =
-    (READERS.0 + (OPEN_SNAPSHOTS * LINE_BYTES) as u64).div_ceil(PAGE_BYTES as u64);
+pub(crate) const PIN_TABLE: Offset = Offset(READERS.0 + (OPEN_SNAPSHOTS * LINE_BYTES) as u64);
+
+pub(crate) const FIRST_PAGE: u64 = PIN_TABLE.word(PINS as u64).0.div_ceil(PAGE_BYTES as u64);
 pub(crate) const DESCRIPTOR_BYTES: usize = 16;

@@ -20,20 +20,31 @@ mod mapping;
 mod offset;
 mod page_list;
 mod pages;
+mod pins;
 mod residency;
+mod sharing;
 mod slabs;
 mod step;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod waiting;
 
 pub use account::{Account, Charge, OutOfMemory, Pool, Urgency};
 pub use arena::{Arena, Usage};
 pub use audit::Audit;
 pub use classes::{LARGEST_BLOCK_BYTES, rounded_bytes};
-pub use extents::Extent;
-pub use layout::{PAGE_BYTES, ROOT, ROOT_WORDS};
+pub use extents::{Ephemeral, Extent};
+pub use layout::{PAGE_BYTES, PUBLISHED_WORDS, ROOT, ROOT_WORDS};
+#[cfg(feature = "crash-points")]
+pub use mapping::crash_points::at_every_store;
+pub use mapping::{Access, Canvas, Lifeline, Protection};
 pub use offset::Offset;
+pub use pins::Pinned;
 pub use residency::{HUGE_ARENA_BYTES, HugePages, Surplus};
+pub use sharing::LAYOUT_VERSION;
 pub use step::{Fresh, Step};
-pub use timeline::{Moment, ReaderSlot, Timeline, Version, Words, WriterLock};
+pub use timeline::{
+    Moment, Owner, PinEntry, PinSlot, ReaderSlot, Timeline, Version, Words, WriterLock,
+};
+pub use waiting::Armed;

@@ -6,11 +6,10 @@
 use std::ops::Range;
 
 use crate::{
-    Arena, Extent, Offset, WriterLock,
-    extents::PINS,
+    Arena, Extent, Offset, PinSlot, WriterLock,
     layout::{
-        COLD_TAKES, DESCRIPTOR_BYTES, FIRST_PAGE, GATE, HUGE_PAGE_BYTES, LOCK, PAGE_BYTES, READERS,
-        READERS_USED, TOP,
+        ARMED, COLD_TAKES, DESCRIPTOR_BYTES, FIRST_PAGE, GATE, HUGE_PAGE_BYTES, LOCK, PAGE_BYTES,
+        PINS_EVER_USED, PINS_USED, READERS, READERS_USED, RETIRED, TOP,
     },
     page_list::{Kind, Page, page_offset},
 };
@@ -27,6 +26,7 @@ const PAGES_PER_HUGE_PAGE: u64 = (HUGE_PAGE_BYTES / PAGE_BYTES) as u64;
 pub struct Surplus {
     extent: Extent,
     bytes: usize,
+    pin: PinSlot,
 }
 
 /// Which parts of one arena are known to have huge pages.
@@ -55,14 +55,15 @@ impl Arena {
             step.enlist(run, kept, Kind::Warm);
         }
         let extent = step.make_orphan(run + kept, length - kept, Kind::Surplus);
+        let pin = self.pin(extent.0, true)?;
         step.finish();
         let bytes = (length - kept) as usize * PAGE_BYTES;
-        Some(Surplus { extent, bytes })
+        Some(Surplus { extent, bytes, pin })
     }
 
     /// Gives a run back to the kernel, which may take milliseconds. The next sweep of the orphans
     /// makes it available again.
-    pub fn give_back(&self, Surplus { extent, bytes }: Surplus, huge: &mut HugePages) {
+    pub fn give_back(&self, Surplus { extent, bytes, pin }: Surplus, huge: &mut HugePages) {
         let start = extent.0.0 as usize;
         // The memory that was made ready above the top goes too, once the top is coming down.
         let at_top = extent.0 + bytes == page_offset(self.page_at(TOP));
@@ -77,7 +78,7 @@ impl Arena {
         if at_top {
             huge.ahead = huge.ahead.min(start / HUGE_PAGE_BYTES);
         }
-        self.unpin(extent);
+        self.unpin(pin);
     }
 
     /// A number that changes when the arena has grown into another huge page's worth of the file.
@@ -115,13 +116,26 @@ impl Arena {
         false
     }
 
+    /// The smallest capacity that [`Self::copy_into`] can copy this arena to.
+    pub fn reach_bytes(&self) -> usize {
+        (self.page_at(TOP).min(self.end_page) as usize + 1) * (PAGE_BYTES + DESCRIPTOR_BYTES)
+    }
+
     /// Copies everything into `larger`, which is new, so that every offset means the same there.
     /// Readers of this arena carry on meanwhile. Its pins and snapshots stay behind.
     pub fn copy_into(&self, _lock: &WriterLock, larger: &Arena) {
         let copy =
             |from: Offset, to: Offset, bytes| larger.mapping.write(to, self.bytes(from, bytes));
         copy(Offset::NULL, Offset::NULL, READERS.0 as usize);
-        for word in [LOCK, GATE, READERS_USED] {
+        for word in [
+            LOCK,
+            GATE,
+            ARMED,
+            RETIRED,
+            READERS_USED,
+            PINS_USED,
+            PINS_EVER_USED,
+        ] {
             larger.store(word, 0);
         }
         let top = self.page_at(TOP).min(self.end_page);
@@ -132,15 +146,37 @@ impl Arena {
         );
         for (first, kind, pages) in self.runs() {
             let start = page_offset(first);
-            if matches!(kind, Kind::Extent | Kind::Surplus) {
-                larger.store(larger.counter(Extent(start), PINS), 0);
-            }
             let referenced = kind == Kind::Extent && self.references(Extent(start)) > 0;
             if referenced || matches!(kind, Kind::Run | Kind::Slab) {
                 copy(start, start, pages as usize * PAGE_BYTES);
             }
         }
         larger.settle();
+    }
+
+    /// A copy of everything as it is at this instant, which is what a process that died now would leave.
+    #[cfg(feature = "crash-points")]
+    pub fn wreck(&self, account: std::sync::Arc<crate::Account>) -> std::io::Result<Arena> {
+        use crate::layout::PIN_TABLE;
+        let wreck = Arena::create(self.capacity_bytes(), account)?;
+        // A step that is being undone may have lowered the top already.
+        let top = (self.page_at(TOP) + 32).min(self.end_page) as usize;
+        let ranges = [
+            (
+                Offset::NULL,
+                READERS.0 as usize + 64 * self.load(READERS_USED) as usize,
+            ),
+            (PIN_TABLE, 8 * self.load(PINS_EVER_USED) as usize),
+            (
+                page_offset(FIRST_PAGE),
+                (top - FIRST_PAGE as usize) * PAGE_BYTES,
+            ),
+            (self.descriptor(0), top * DESCRIPTOR_BYTES),
+        ];
+        for (start, bytes) in ranges {
+            wreck.mapping.write(start, self.bytes(start, bytes));
+        }
+        Ok(wreck)
     }
 
     /// Every run below the top, with its kind and its length.

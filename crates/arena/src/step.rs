@@ -9,7 +9,7 @@
 use crate::{
     Arena, Offset, OutOfMemory, Urgency, WriterLock,
     classes::Class,
-    layout::{LOG_STATE, REDO_ENTRIES, REDO_LOG, UNDO_ENTRIES, UNDO_LOG},
+    layout::{LOG_STATE, PUBLISHED_WORDS, REDO_ENTRIES, REDO_LOG, UNDO_ENTRIES, UNDO_LOG},
 };
 
 const REDO_SHIFT: u32 = 32;
@@ -63,7 +63,7 @@ impl Arena {
         for index in 0..(state >> REDO_SHIFT).min(REDO_ENTRIES) {
             let [start, words, value] =
                 [0, 1, 2].map(|it| self.load(REDO_LOG.word(3 * index + it)));
-            for word in 0..words.min(self.end_page * 8) {
+            for word in 0..words.min(PUBLISHED_WORDS) {
                 self.store(Offset(start).word(word), value);
             }
         }
@@ -103,7 +103,7 @@ impl<'a> Step<'a> {
 
     /// Sets `words` words to `value` once the step has finished.
     pub fn publish(&mut self, start: Offset, words: u64, value: u64) {
-        if self.redo_entries == REDO_ENTRIES {
+        if self.redo_entries == REDO_ENTRIES || words > PUBLISHED_WORDS {
             return self.arena.mark_corrupt();
         }
         for (field, content) in (0..).zip([start.0, words, value]) {

@@ -40,6 +40,12 @@ pub const KEY_BYTES: usize = 64 * KIB - 1;
 pub const KEYSPACES: usize = 16;
 /// Snapshots that one tenant has open at a time. A further reader waits for one to close.
 pub const OPEN_SNAPSHOTS: usize = 1024;
+/// Views, unsealed buffers and large replies that one tenant holds at a time.
+pub const PINS: usize = 64 * 1024;
+/// Clients that are attached to one tenant.
+pub const ATTACHED_CLIENTS: usize = 512;
+/// How long a write waits for an attached client that holds the writer lock, in milliseconds.
+pub const LOCK_WAIT_MS: u64 = 5000;
 /// The age at which a snapshot that holds back other writes starts again, in milliseconds.
 pub const SNAPSHOT_AGE_MS: u64 = 10_000;
 /// Newer versions of one key that a read passes before its snapshot counts as too old.

@@ -114,6 +114,7 @@ impl Walk<'_> {
                 let sound = || {
                     directory.find(arena, hash, key) == Some((place, record))
                         && slot == Slot::tag_of(hash).pointing_to(record)
+                        && record.hash(self.store) == hash
                         && bound_ms <= record.deadline_ms(arena)
                 };
                 if live && !sound() {

@@ -18,8 +18,19 @@ pub enum Error {
     /// A read-only transaction tried to write.
     #[error("a read-only transaction cannot write")]
     ReadOnly,
+    /// An attached client has kept the writer lock, or every snapshot, for seconds.
+    #[error(
+        "an attached client is holding up this tenant, and may be stopped; INFO attach names it"
+    )]
+    Busy,
+    /// The table of pins is full.
+    #[error(
+        "this tenant holds {} views and large values already",
+        hither_limits::PINS
+    )]
+    TooManyPins,
     /// The arena holds something impossible.
-    #[error("this tenant's memory is corrupt")]
+    #[error("this tenant's memory is corrupt; the operator can empty it with TENANT RESET")]
     Corrupt,
 }
 

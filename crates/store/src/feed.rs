@@ -6,7 +6,7 @@
 
 use hither_arena::{Arena, Offset, OutOfMemory, Step, Urgency, Version};
 
-use crate::root::{FEED_HEAD, FEED_TAIL};
+use crate::root::{FEED_COMMITTED, FEED_HEAD, FEED_TAIL};
 
 /// Chunks are aligned to their size. The last item's place holds the link to the next chunk.
 pub(crate) const CHUNK_BYTES: usize = 512;
@@ -128,6 +128,7 @@ pub(crate) fn create(step: &mut Step<'_>) -> Result<(), OutOfMemory> {
     let chunk = step.allocate(CHUNK_BYTES, Urgency::Essential)?.offset();
     step.set(FEED_HEAD, chunk.0);
     step.set(FEED_TAIL, chunk.0);
+    step.set(FEED_COMMITTED, chunk.0);
     Ok(())
 }
 

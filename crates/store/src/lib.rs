@@ -19,7 +19,9 @@ mod keyspace;
 mod pace;
 mod pin;
 mod record;
+mod relocation;
 mod root;
+mod sharing;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -31,9 +33,14 @@ mod writer;
 pub use clock::Clock;
 pub use entry::{Entry, Kind, Piece};
 pub use error::Error;
-pub use hither_arena::{Account, Charge, HugePages, OutOfMemory, Pool, Surplus, Urgency, Usage};
+pub use hither_arena::{
+    Access, Account, Armed, Canvas, Charge, LAYOUT_VERSION, Lifeline, OutOfMemory, Owner, Pool,
+    Protection, Surplus, Urgency, Usage,
+};
 pub use pace::{block_on, dispose, set_disposer, take_stalled, yield_now};
 pub use pin::Pin;
+pub use relocation::Destination;
+pub use sharing::Holdings;
 pub use store::{Eviction, KeyCounts, Observer, Store};
 pub use transaction::{Activity, Mode, Savepoint, Transaction};
 pub use upkeep::Tidied;

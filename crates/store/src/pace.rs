@@ -60,13 +60,24 @@ pub async fn yield_now() {
 
 /// Waits for something that sends no signal, such as a lock that another process may hold.
 #[derive(Debug, Default)]
-pub(crate) struct Patience(u32);
+pub(crate) struct Patience {
+    tries: u32,
+    since: Option<Instant>,
+}
 
 impl Patience {
+    /// Whether it has waited for longer than a running client would make it.
+    pub fn is_worn_out(&self) -> bool {
+        self.since.is_some_and(|since| {
+            since.elapsed() > Duration::from_millis(hither_limits::LOCK_WAIT_MS)
+        })
+    }
+
     pub async fn wait(&mut self) {
         const EAGER_TRIES: u32 = 16;
-        self.0 = self.0.saturating_add(1);
-        STALLED.set(self.0 > EAGER_TRIES);
+        self.since.get_or_insert_with(Instant::now);
+        self.tries = self.tries.saturating_add(1);
+        STALLED.set(self.tries > EAGER_TRIES);
         yield_now().await;
     }
 }

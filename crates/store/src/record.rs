@@ -7,16 +7,22 @@
 //! | 2 | The key's length (16 bits), the value's length (40 bits), flags (8 bits) |
 //! | if it expires | Its deadline |
 //! | if its value is large | The value's extent |
+//! | if its key is long | The key's hash, so that upkeep never has to read the key |
 //!
 //! The key follows, and then the value if it is small.
 
 use hither_arena::{
-    Arena, Extent, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Step, Urgency, Version,
+    Arena, Extent, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Pinned, Step, Urgency, Version,
 };
 
-use crate::entry::{Entry, NEVER, Place};
+use crate::{
+    Store,
+    entry::{Entry, NEVER, Place},
+    index::Hash,
+};
 
 const HEADER_BYTES: usize = 24;
+const LONG_KEY_BYTES: usize = 256;
 const TOMBSTONE: u64 = 1 << 56;
 const EXPIRES: u64 = 1 << 57;
 const EXTERNAL: u64 = 1 << 58;
@@ -56,7 +62,7 @@ impl Record {
     pub fn create(
         step: &mut Step<'_>,
         [version, link]: [u64; 2],
-        key: &[u8],
+        (key, hash): (&[u8], Hash),
         content: Content<'_>,
         urgency: Urgency,
     ) -> Result<Self, OutOfMemory> {
@@ -99,6 +105,9 @@ impl Record {
             step.fill_word(fresh, record.extent_word(), extent.0.0);
             step.share_extent(extent);
         }
+        if record.has_hash() {
+            step.fill_word(fresh, record.hash_word(), hash.0);
+        }
         step.fill_bytes(fresh, record.key_start(), key);
         step.fill_bytes(fresh, record.key_start() + key.len(), inline);
         Ok(record)
@@ -112,11 +121,11 @@ impl Record {
 
     /// Frees a record that no reader can reach.
     #[inline]
-    pub fn free(self, step: &mut Step<'_>) {
+    pub fn free(self, step: &mut Step<'_>, pinned: &Pinned) {
         if let Some(extent) = self.extent(step.arena()) {
-            step.release_extent(extent);
+            step.release_extent(extent, pinned);
         }
-        step.free(self.offset, self.block_bytes());
+        step.free_unless_pinned(self.offset, self.block_bytes(), pinned);
     }
 
     #[inline(always)]
@@ -168,6 +177,14 @@ impl Record {
         arena.bytes(self.offset + self.key_start(), self.key_length())
     }
 
+    #[inline]
+    pub fn hash(self, store: &Store) -> Hash {
+        match self.has_hash() {
+            true => Hash(store.arena.load(self.offset.word(self.hash_word()))),
+            false => store.hash(self.key(&store.arena)),
+        }
+    }
+
     #[inline(always)]
     pub fn extent(self, arena: &Arena) -> Option<Extent> {
         let load = || Extent(Offset(arena.load(self.offset.word(self.extent_word()))));
@@ -181,10 +198,18 @@ impl Record {
         if self.is_tombstone() || deadline_ms < time_ms {
             return None;
         }
-        let inline = Place::Inline(self.offset + self.key_start() + self.key_length());
+        let (extent, length) = (self.extent(arena), self.value_length());
+        let start = extent.map_or(self.offset + self.key_start() + self.key_length(), |it| {
+            it.0
+        });
+        if !arena.contains(start, length) || (extent.is_none() && length > LARGEST_BLOCK_BYTES) {
+            arena.mark_corrupt();
+            return None;
+        }
+        let place = extent.map_or(Place::Inline(start), Place::Extent);
         Some(Entry {
-            place: self.extent(arena).map_or(inline, Place::Extent),
-            length: self.value_length(),
+            place,
+            length,
             deadline_ms,
         })
     }
@@ -212,8 +237,18 @@ impl Record {
     }
 
     #[inline(always)]
+    fn hash_word(self) -> u64 {
+        self.extent_word() + u64::from(self.shape & EXTERNAL != 0)
+    }
+
+    #[inline(always)]
+    fn has_hash(self) -> bool {
+        self.key_length() > LONG_KEY_BYTES
+    }
+
+    #[inline(always)]
     fn key_start(self) -> usize {
-        HEADER_BYTES + 8 * (usize::from(self.expires()) + usize::from(self.shape & EXTERNAL != 0))
+        8 * (self.hash_word() as usize + usize::from(self.has_hash()))
     }
 
     #[inline(always)]
@@ -230,5 +265,5 @@ impl Record {
 /// A short value stays with even a very long key, where an extent would waste whole pages.
 #[inline(always)]
 fn fits_inline(key: &[u8], value: &[u8]) -> bool {
-    value.len() <= 1024 || HEADER_BYTES + 8 + key.len() + value.len() <= LARGEST_BLOCK_BYTES
+    value.len() <= 1024 || HEADER_BYTES + 16 + key.len() + value.len() <= LARGEST_BLOCK_BYTES
 }

@@ -15,6 +15,8 @@ pub(crate) const SEED: Offset = ROOT.word(KEYSPACES as u64);
 /// No key has a deadline before this.
 pub(crate) const EARLIEST_MS: Offset = SEED.word(1);
 pub(crate) const EVICTION: Offset = SEED.word(2);
+/// Whether the upkeep has been told of a change and has not started on it yet.
+pub(crate) const UNTIDY: Offset = SEED.word(3);
 
 // These change with every commit.
 /// The oldest item of the feed.
@@ -30,8 +32,10 @@ pub(crate) const NEXT_EARLIEST_MS: Offset = FEED_HEAD.word(4);
 pub(crate) const SWEEP_PLACE: Offset = FEED_HEAD.word(5);
 /// The first of the flushed keyspaces that no reader can reach and that wait to be freed.
 pub(crate) const DOOMED: Offset = FEED_HEAD.word(6);
+/// The feed is committed at least up to here, which is where recovery starts to look.
+pub(crate) const FEED_COMMITTED: Offset = FEED_HEAD.word(7);
 
-const _: () = assert!(DOOMED.0 < ROOT.word(ROOT_WORDS).0);
+const _: () = assert!(FEED_COMMITTED.0 < ROOT.word(ROOT_WORDS).0);
 
 /// The stamp of a record that is used when [`WRITTEN`] has this value.
 #[inline(always)]

@@ -4,10 +4,7 @@ use std::{
     io,
     sync::{
         Arc, Mutex, OnceLock,
-        atomic::{
-            AtomicBool, AtomicU64,
-            Ordering::{Relaxed, SeqCst},
-        },
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 
@@ -15,12 +12,12 @@ use hither_arena::{Account, Arena, HugePages, Surplus, Usage};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
 
 use crate::{
-    Clock, Transaction, block_on,
+    Clock,
     entry::NEVER,
     feed,
     index::Hash,
     keyspace::Keyspace,
-    root::{EARLIEST_MS, EVICTION, SEED},
+    root::{EARLIEST_MS, EVICTION, SEED, UNTIDY},
     upkeep::Chores,
     watch::Absences,
 };
@@ -46,33 +43,54 @@ pub struct KeyCounts {
     pub expiring: u64,
 }
 
-/// Whoever does a store's upkeep. Both calls come from committers, and must be quick.
+/// Whoever does a store's upkeep. All calls come from committers, and must be quick.
 pub trait Observer: Send + Sync {
-    /// There may be work for [`Transaction::tidy`]. It is not called again until that has started.
+    /// There may be work for [`tidy`](crate::Transaction::tidy). It is not called again until that has started.
     fn changed(&self);
     /// There may be work for [`Store::make_huge`].
     fn grew(&self);
+    /// A key was written that the server may be waiting for.
+    fn awaited(&self);
 }
 
 /// What stays the same when the data moves to another arena.
-struct Lineage {
+pub(crate) struct Lineage {
     account: Arc<Account>,
     absences: Arc<Absences>,
     observer: OnceLock<Box<dyn Observer>>,
-    untidy: AtomicBool,
     expired_keys: AtomicU64,
     evicted_keys: AtomicU64,
 }
 
-/// One tenant's data. All access goes through a [`Transaction`].
+impl Lineage {
+    pub fn new(account: Arc<Account>) -> Arc<Self> {
+        Arc::new(Self {
+            account,
+            absences: Arc::default(),
+            observer: OnceLock::new(),
+            expired_keys: AtomicU64::new(0),
+            evicted_keys: AtomicU64::new(0),
+        })
+    }
+}
+
+pub(crate) fn random_seed() -> io::Result<u64> {
+    let mut seed = [0; 8];
+    rustix::rand::getrandom(&mut seed, rustix::rand::GetRandomFlags::empty())?;
+    Ok(u64::from_le_bytes(seed))
+}
+
+/// One tenant's data. All access goes through a [`Transaction`](crate::Transaction).
 pub struct Store {
     pub(crate) arena: Arena,
     pub(crate) clock: Clock,
     /// Used only under the writer lock, so never contended.
     pub(crate) chores: Mutex<Chores>,
     secrets: RapidSecrets,
-    lineage: Arc<Lineage>,
-    successor: OnceLock<Arc<Store>>,
+    /// Whether a transaction of this process has the writer lock, whatever a client makes the lock say.
+    pub(crate) locked_here: AtomicBool,
+    pub(crate) lineage: Arc<Lineage>,
+    pub(crate) successor: OnceLock<Arc<Store>>,
     growth_mark: AtomicU64,
     huge_pages: Mutex<HugePages>,
 }
@@ -83,14 +101,7 @@ impl Store {
 
     /// An empty store. The capacity costs only address space; `account` pays for what is used.
     pub fn create(capacity_bytes: usize, account: Arc<Account>) -> io::Result<Arc<Self>> {
-        let mut seed = [0; 8];
-        rustix::rand::getrandom(&mut seed, rustix::rand::GetRandomFlags::empty())?;
-        Self::create_with(
-            capacity_bytes,
-            account,
-            Clock::System,
-            u64::from_le_bytes(seed),
-        )
+        Self::create_with(capacity_bytes, account, Clock::System, random_seed()?)
     }
 
     /// An empty store whose behaviour follows from `clock` and `seed`, so that a test can repeat it.
@@ -100,7 +111,14 @@ impl Store {
         clock: Clock,
         seed: u64,
     ) -> io::Result<Arc<Self>> {
-        let arena = Arena::create(capacity_bytes, account.clone())?;
+        let mut arena = Arena::create(capacity_bytes, account.clone())?;
+        arena.close_file();
+        Self::format(&arena, seed)?;
+        Ok(Self::assemble(arena, clock, Lineage::new(account)))
+    }
+
+    /// Makes a new arena an empty store.
+    pub(crate) fn format(arena: &Arena, seed: u64) -> io::Result<()> {
         let mut lock = arena
             .timeline()
             .try_lock()
@@ -111,46 +129,21 @@ impl Store {
         feed::create(&mut step).map_err(io::Error::other)?;
         step.finish();
         arena.timeline().unlock(lock);
-        let lineage = Lineage {
-            account,
-            absences: Arc::default(),
-            observer: OnceLock::new(),
-            untidy: AtomicBool::new(false),
-            expired_keys: AtomicU64::new(0),
-            evicted_keys: AtomicU64::new(0),
-        };
-        Ok(Self::assemble(arena, clock, Arc::new(lineage)))
+        Ok(())
     }
 
-    fn assemble(arena: Arena, clock: Clock, lineage: Arc<Lineage>) -> Arc<Self> {
+    pub(crate) fn assemble(arena: Arena, clock: Clock, lineage: Arc<Lineage>) -> Arc<Self> {
         Arc::new(Self {
             secrets: RapidSecrets::seed(arena.load(SEED)),
             arena,
             clock,
             chores: Mutex::default(),
+            locked_here: AtomicBool::new(false),
             lineage,
             successor: OnceLock::new(),
             growth_mark: AtomicU64::new(0),
             huge_pages: Mutex::default(),
         })
-    }
-
-    /// Moves the data to a larger arena, to which transactions follow by themselves. Reads go on
-    /// meanwhile and writes wait. It blocks for as long as copying everything takes, and needs room
-    /// in the pool for the copy.
-    pub fn move_to_larger(self: &Arc<Self>, capacity_bytes: usize) -> io::Result<Arc<Self>> {
-        let account = self.account();
-        let larger = Arena::create(capacity_bytes.max(self.capacity_bytes()), account.clone())?;
-        let mut transaction = Transaction::new(self.clone());
-        let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
-        // Until its last reader leaves, the old arena is the server's cost and not the tenant's.
-        let leftover = Account::new(account.pool().clone(), usize::MAX);
-        self.arena.charge_to(leftover).map_err(io::Error::other)?;
-        self.arena.copy_into(&hold.lock, &larger);
-        let successor = Self::assemble(larger, self.clock.clone(), self.lineage.clone());
-        let successor = self.successor.get_or_init(|| successor).clone();
-        successor.announce_change();
-        Ok(successor)
     }
 
     /// The store that holds this one's data now.
@@ -241,6 +234,10 @@ impl Store {
         &self.lineage.absences
     }
 
+    pub(crate) fn observer(&self) -> Option<&dyn Observer> {
+        self.lineage.observer.get().map(Box::as_ref)
+    }
+
     pub(crate) fn count_removed(&self, expired: u64, evicted: u64) {
         self.lineage.expired_keys.fetch_add(expired, Relaxed);
         self.lineage.evicted_keys.fetch_add(evicted, Relaxed);
@@ -251,7 +248,7 @@ impl Store {
         let Some(observer) = self.lineage.observer.get() else {
             return;
         };
-        if !self.lineage.untidy.load(SeqCst) && !self.lineage.untidy.swap(true, SeqCst) {
+        if !self.arena.swap_flag(UNTIDY, true) {
             observer.changed();
         }
         let mark = self.arena.growth_mark();
@@ -261,7 +258,17 @@ impl Store {
         }
     }
 
+    /// Wakes whoever waits for keys of `classes`.
+    #[inline]
+    pub(crate) fn announce_writes(&self, classes: u32) {
+        if self.arena.wake(classes)
+            && let Some(observer) = self.lineage.observer.get()
+        {
+            observer.awaited();
+        }
+    }
+
     pub(crate) fn begin_tidying(&self) {
-        self.lineage.untidy.store(false, SeqCst);
+        self.arena.swap_flag(UNTIDY, false);
     }
 }

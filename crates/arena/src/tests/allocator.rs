@@ -105,17 +105,19 @@ fn an_extent_lives_until_its_last_reference_and_its_last_pin_are_gone() {
     let mut step = arena.step(&mut lock);
     let extent: Extent = step.allocate_extent(MIB, 2 * MIB, Urgency::Data).unwrap();
     step.share_extent(extent);
+    let pin = arena.pin(extent.0, true).unwrap();
     step.finish();
     assert!(arena.claim_tail(extent, MIB, MIB + 1));
     assert!(!arena.claim_tail(extent, MIB, MIB + 1));
     assert!(!arena.claim_tail(extent, MIB + 1, 2 * MIB + 1));
 
+    let pinned = arena.pinned(&lock);
     let mut step = arena.step(&mut lock);
-    step.release_extent(extent);
+    step.release_extent(extent, &pinned);
     step.finish();
     arena.sweep_orphans(&mut lock, 10);
     assert!(arena.usage().used_bytes > empty + 2 * MIB);
-    assert!(arena.unpin(extent));
+    assert!(arena.unpin(pin));
     arena.sweep_orphans(&mut lock, 10);
     assert_eq!(arena.usage().used_bytes, empty);
     assert_eq!(arena.audit(&lock), Ok(Audit::default()));

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use hither_arena::{Arena, Offset, OutOfMemory, Step, Urgency};
+use hither_arena::{Arena, Offset, OutOfMemory, PUBLISHED_WORDS, Step, Urgency};
 
 use super::{Hash, Segment, Slot};
 use crate::record::Record;
@@ -93,9 +93,18 @@ impl Directory {
         self.segment(arena, hash).find(arena, hash, key)
     }
 
+    /// The slot that points to `record`, if one does.
+    #[inline]
+    pub fn place_of(self, arena: &Arena, hash: Hash, record: Record) -> Option<Offset> {
+        self.segment(arena, hash)
+            .search(arena, hash, |place, slot| {
+                (slot.record() == record.offset).then_some(place)
+            })
+    }
+
     /// The entries that share `segment`, which is the segment of `hash`.
     pub fn entries_of(self, segment: Segment, hash: Hash) -> Range<u64> {
-        let count = 1 << self.depth().saturating_sub(segment.depth());
+        let count = (1 << self.depth().saturating_sub(segment.depth())).min(2 * PUBLISHED_WORDS);
         let first = self.index(hash) / count * count;
         first..first + count
     }
@@ -111,7 +120,21 @@ impl Directory {
         if self == Self::NONE || position >= Position::END {
             return (Vec::new(), Position::END);
         }
-        let segment = self.segment(arena, position.hash());
+        Self::slice_of(
+            self.segment(arena, position.hash()),
+            arena,
+            position,
+            wanted,
+        )
+    }
+
+    /// The same, within the segment that `position` is in, or was in before it was replaced.
+    pub fn slice_of(
+        segment: Segment,
+        arena: &Arena,
+        position: Position,
+        wanted: usize,
+    ) -> (Vec<Slot>, Position) {
         let mut slots: Vec<Slot> = segment.slots(arena).map(|(_, slot)| slot).collect();
         let width = ((wanted.min(slots.len()) as u64) << RANK_BITS).checked_div(slots.len() as u64);
         let ranks = position.rank()..position.rank() + width.unwrap_or(1 << RANK_BITS).max(1);

@@ -155,7 +155,7 @@ impl Segment {
 
     /// Offers `accept` each slot with the tag of `hash`.
     #[inline(always)]
-    fn search<T>(
+    pub fn search<T>(
         self,
         arena: &Arena,
         hash: Hash,

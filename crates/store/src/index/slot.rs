@@ -11,6 +11,17 @@ const EXPIRES: u64 = 1 << Offset::PACKED_BITS;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Hash(pub u64);
 
+impl Hash {
+    /// Bits that neither the directory nor the tag uses.
+    pub const SPARE_SHIFT: u32 = 64 - TAG_SHIFT;
+
+    /// The key's bit among the 32 classes that waiters name.
+    #[inline(always)]
+    pub fn class(self) -> u32 {
+        1 << ((self.0 >> Self::SPARE_SHIFT) % 32)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Slot(pub u64);
 

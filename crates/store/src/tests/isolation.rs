@@ -1,11 +1,15 @@
 //! What concurrent transactions may and may not see.
 
-use std::thread;
+use std::{
+    pin::pin,
+    task::{Context, Waker},
+    thread,
+};
 
 use hither_limits::{MIB, SNAPSHOT_AGE_MS, VERSIONS_PASSED};
 
 use super::{Fixture, keys, read};
-use crate::{Error, Mode, Transaction, block_on};
+use crate::{Destination, Error, Mode, Transaction, block_on};
 
 fn number(transaction: &mut Transaction, account: u32) -> i64 {
     read(transaction, account.to_le_bytes())
@@ -196,7 +200,13 @@ fn transactions_follow_a_store_that_moves() {
     let pin = before.pin(large).unwrap();
     before.put_buffered(b"small", b"lost", None).unwrap();
 
-    let larger = fixture.store.move_to_larger(64 * MIB).unwrap();
+    let larger = fixture
+        .store
+        .relocate(Destination {
+            capacity_bytes: 64 * MIB,
+            ..Destination::default()
+        })
+        .unwrap();
     assert_eq!(larger.capacity_bytes(), 64 * MIB);
     assert_eq!(block_on(before.commit()), Err(Error::Conflict));
     drop(before);
@@ -206,4 +216,46 @@ fn transactions_follow_a_store_that_moves() {
     fixture.tidy();
     assert!(larger.account().used_bytes() < MIB);
     assert_eq!(pin.as_ref(), [7; MIB]);
+}
+
+#[test]
+fn one_snapshot_meets_each_key_once_while_segments_split() {
+    for size in (1500..4000).step_by(100) {
+        let fixture = Fixture::new(64 << 20, 1);
+        (0..size).for_each(|key| fixture.put(format!("old{key}"), b"", None).unwrap());
+        let mut reader = fixture.begin(Mode::ReadOnly);
+        let (mut met, mut cursor, mut new) = (0, 0, 0..);
+        loop {
+            cursor = reader.scan(cursor, 256, |_, _| met += 1);
+            if cursor == 0 {
+                break;
+            }
+            for key in new.by_ref().take(100) {
+                fixture.put(format!("new{key}"), b"", None).unwrap();
+            }
+        }
+        assert_eq!(met, size);
+    }
+}
+
+#[test]
+fn a_commit_that_is_dropped_midway_leaves_no_writes() {
+    let fixture = Fixture::new(64 << 20, 1);
+    let mut writer = fixture.begin(Mode::ReadWrite);
+    (0..10_000).for_each(|key| {
+        writer
+            .put_buffered(format!("{key}").as_bytes(), b"", None)
+            .unwrap()
+    });
+    assert!(
+        pin!(writer.commit())
+            .poll(&mut Context::from_waker(Waker::noop()))
+            .is_pending()
+    );
+    writer.abort();
+    block_on(writer.begin(Mode::ReadWrite));
+    writer.put_buffered(b"other", b"", None).unwrap();
+    block_on(writer.commit()).unwrap();
+    writer.release();
+    assert_eq!(fixture.count(), 1);
 }

@@ -232,3 +232,30 @@ fn a_lowered_quota_refuses_writes_or_evicts() {
         used_bytes(&fixture)
     );
 }
+
+#[test]
+fn a_write_that_can_never_fit_evicts_nothing() {
+    let fixture = Fixture::new(16 << 20, 1);
+    fixture.store.set_eviction(Eviction::AllKeys);
+    (0..1000).for_each(|key| fixture.put(format!("{key}"), &[0; 100], None).unwrap());
+    let pieces = [Piece::Zeros(15 << 20)];
+    let result = fixture.run(|it| block_on(it.put_pieces(b"large", &pieces, None)));
+    assert_eq!((result, fixture.count()), (Err(Error::OutOfMemory), 1000));
+}
+
+#[test]
+fn a_reply_that_finds_no_pin_fails_its_attempt() {
+    let fixture = Fixture::new(8 * MIB, 0);
+    fixture.put("large", &[0; MIB], None).unwrap();
+    let mut reader = fixture.begin(Mode::ReadOnly);
+    let entry = reader.get(b"large").unwrap();
+    let pins: Vec<_> = (0..hither_limits::PINS)
+        .map(|_| reader.pin(entry))
+        .collect();
+    assert_eq!(reader.verdict(), Ok(()));
+    reader.pin(entry);
+    assert_eq!(block_on(reader.commit()), Err(Error::TooManyPins));
+    drop((pins, reader));
+    fixture.tidy();
+    assert_eq!(fixture.store.arena.timeline().pin_slots(), 0);
+}

@@ -1,3 +1,5 @@
+mod corruption;
+mod crashes;
 mod isolation;
 mod many;
 mod memory;

@@ -5,7 +5,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use hither_arena::{Moment, Urgency};
 
 use super::{Transaction, write_set::Effect};
-use crate::{Error, entry::Place, record::Content, writer::Writer};
+use crate::{
+    Error,
+    entry::Place,
+    record::Content,
+    writer::{Abandoning, Writer},
+};
 
 /// A quick transaction closes the gate after this many conflicts, and a slow one after its first.
 const CONFLICTS_BEFORE_GATE: u32 = 3;
@@ -66,6 +71,11 @@ impl Transaction {
         again
     }
 
+    /// About the memory that the last attempt asked for.
+    pub fn wanted_bytes(&self) -> usize {
+        self.trouble.wanted_bytes
+    }
+
     async fn overcome_conflict(&mut self) -> bool {
         static TOKENS: AtomicU32 = AtomicU32::new(1);
         self.activity.conflicts += 1;
@@ -76,10 +86,12 @@ impl Transaction {
             return true;
         }
         self.let_go();
-        let token = self
-            .trouble
-            .gate
-            .unwrap_or_else(|| TOKENS.fetch_add(1, Relaxed));
+        let token = self.trouble.gate.unwrap_or_else(|| {
+            self.store
+                .arena
+                .process()
+                .gate_token(TOKENS.fetch_add(1, Relaxed))
+        });
         match self.lock().await {
             Ok(writer) => {
                 let now_ms = writer.store.clock.now_ms();
@@ -132,17 +144,21 @@ impl Transaction {
     async fn commit_slowly(&mut self) -> Result<(), Error> {
         let result = self.validate_and_apply().await;
         if result.is_err() {
-            let mut progress = None;
-            while self
-                .writer()
-                .is_some_and(|mut writer| !writer.abandon(&mut progress, 64))
-            {
-                self.pace_locked(8000).await;
-            }
+            self.abandon().await;
         } else {
             self.publish();
         }
         self.conclude(result)
+    }
+
+    pub(super) async fn abandon(&mut self) {
+        let mut progress = Abandoning::default();
+        while self
+            .writer()
+            .is_some_and(|mut writer| !writer.abandon(&mut progress, 64))
+        {
+            self.pace_locked(8000).await;
+        }
     }
 
     async fn validate_and_apply(&mut self) -> Result<(), Error> {
@@ -228,7 +244,7 @@ impl Transaction {
     }
 
     #[inline(always)]
-    fn writer(&mut self) -> Option<Writer<'_>> {
+    pub(super) fn writer(&mut self) -> Option<Writer<'_>> {
         Some(Writer::new(&self.store, self.hold.as_mut()?))
     }
 }

@@ -1,10 +1,14 @@
 //! Taking the writer lock without ever blocking on it.
 
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use hither_arena::Owner;
+
 use super::Transaction;
 use crate::{
-    Error,
+    Error, Store,
     pace::{Patience, yield_now},
-    writer::{Hold, Writer},
+    writer::{Abandoning, Hold, Writer},
 };
 
 /// A few microseconds: about what another worker needs for the rest of its batch.
@@ -25,14 +29,10 @@ impl Transaction {
             return;
         };
         // A commit is in progress here only if its task was dropped midway.
-        let mut writer = Writer::new(&self.store, &mut hold);
-        if writer.is_pending() {
-            writer.abandon(&mut None, usize::MAX);
+        if Writer::new(&self.store, &mut hold).is_pending() {
+            return crate::dispose(Unfinished(self.store.clone(), Some(hold)));
         }
-        self.store.arena.timeline().unlock(hold.lock);
-        if hold.changed {
-            self.store.announce_change();
-        }
+        unlock(&self.store, hold);
     }
 
     /// The writer, if this transaction has the lock or gets it within microseconds.
@@ -48,8 +48,11 @@ impl Transaction {
     pub(crate) async fn lock(&mut self) -> Result<Writer<'_>, Error> {
         let mut patience = Patience::default();
         while self.try_lock().is_none() {
-            if self.store.successor().is_some() {
+            if self.has_moved() {
                 return Err(Error::Conflict);
+            }
+            if patience.is_worn_out() && self.is_locked_elsewhere() {
+                return Err(Error::Busy);
             }
             patience.wait().await;
             self.note_pause();
@@ -67,10 +70,28 @@ impl Transaction {
         }
     }
 
+    fn has_moved(&self) -> bool {
+        self.store.successor().is_some() || self.store.arena.is_retired()
+    }
+
+    /// Whether a client has the lock, or has made it seem that this process does.
+    fn is_locked_elsewhere(&self) -> bool {
+        match self.store.arena.timeline().lock_owner() {
+            Some(Owner::SERVER) if self.store.arena.process() != Owner::SERVER => false,
+            Some(_) => (0..SPINS).all(|_| {
+                std::hint::spin_loop();
+                !self.store.locked_here.load(Relaxed)
+                    && self.store.arena.timeline().lock_owner().is_some()
+            }),
+            None => false,
+        }
+    }
+
+    #[inline]
     fn contend(&self) -> Option<Hold> {
         let timeline = self.store.arena.timeline();
         let barred = || {
-            self.store.successor().is_some()
+            self.has_moved()
                 || timeline.gate_blocks(self.trouble.gate, || self.store.clock.now_ms())
         };
         if barred() {
@@ -87,6 +108,31 @@ impl Transaction {
             timeline.unlock(lock);
             return None;
         }
+        self.store.locked_here.store(true, Relaxed);
         Some(Hold::new(&self.store.arena, lock))
+    }
+}
+
+#[inline]
+fn unlock(store: &Store, hold: Hold) {
+    store.locked_here.store(false, Relaxed);
+    store.arena.timeline().unlock(hold.lock);
+    if hold.written_classes != 0 {
+        store.announce_writes(hold.written_classes);
+    }
+    if hold.changed {
+        store.announce_change();
+    }
+}
+
+/// A commit that was given up midway. Taking it back may take long, and happens on drop.
+struct Unfinished(Arc<Store>, Option<Hold>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let Some(mut hold) = self.1.take() {
+            Writer::new(&self.0, &mut hold).abandon(&mut Abandoning::default(), usize::MAX);
+            unlock(&self.0, hold);
+        }
     }
 }

@@ -5,23 +5,32 @@
 //! once. That is sound as long as every request of the batch arrived before its first `begin`.
 
 mod commit;
+mod holding;
 mod lock;
 mod read;
 mod read_many;
 mod read_set;
+mod recovery;
 mod scan;
 mod write;
 mod write_set;
 
-use std::{cell::Cell, sync::Arc};
+use std::{
+    cell::Cell,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use hither_arena::{Charge, Moment, ReaderSlot};
 use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
 
 pub use self::write_set::Savepoint;
-use self::{read_set::ReadSet, scan::Detours, write_set::WriteSet};
+use self::{read_set::ReadSet, scan::Trail, write_set::WriteSet};
 use crate::{
     Error, Eviction, Store,
+    entry::NEVER,
     index::Directory,
     keyspace::Keyspace,
     pace::{Pacer, Patience, yield_now},
@@ -31,6 +40,9 @@ use crate::{
 
 /// Read and write sets are charged in steps of this size. The first comes with the connection.
 const CHARGE_STEP_BYTES: usize = 16 * KIB;
+
+/// No clock reads later than this, so arithmetic on a time from a corrupt arena cannot overflow.
+const LATEST_MS: u64 = 1 << 60;
 
 thread_local! {
     /// A thread that keeps to one reader slot keeps that slot's cache line to itself.
@@ -69,8 +81,10 @@ pub struct Transaction {
     now_ms: u64,
     /// Whether the next attempt may use this snapshot as it is.
     current: bool,
-    /// Set when a read gave up on finding its version, so that the attempt cannot be trusted.
-    too_old: bool,
+    /// Why the attempt cannot be trusted, as when a read gave up on finding its version.
+    doubt: Option<Error>,
+    /// Set when a large reply found the table of pins full.
+    lacks_pin: AtomicBool,
     /// Whether the attempt has read anything, which ties it to its snapshot.
     has_read: bool,
     keyspace: usize,
@@ -81,7 +95,7 @@ pub struct Transaction {
     mode: Mode,
     reads: ReadSet,
     writes: WriteSet,
-    detours: Detours,
+    trail: Trail,
     charge: Charge,
     pacer: Pacer,
     trouble: commit::Trouble,
@@ -99,7 +113,8 @@ impl Transaction {
             moment: Moment::default(),
             now_ms: 0,
             current: false,
-            too_old: false,
+            doubt: None,
+            lacks_pin: AtomicBool::new(false),
             has_read: false,
             keyspace: 0,
             directory: Directory::NONE,
@@ -107,7 +122,7 @@ impl Transaction {
             mode: Mode::ReadOnly,
             reads: ReadSet::default(),
             writes: WriteSet::default(),
-            detours: Detours::default(),
+            trail: Trail::default(),
             pacer: Pacer::default(),
             trouble: commit::Trouble::default(),
             activity: Activity::default(),
@@ -124,11 +139,25 @@ impl Transaction {
     #[inline]
     pub async fn begin(&mut self, mode: Mode) {
         if !self.try_begin(mode) {
-            let mut patience = Patience::default();
-            while !self.try_begin(mode) {
-                self.unlock();
-                patience.wait().await;
+            Box::pin(self.wait_to_begin(mode)).await;
+        }
+    }
+
+    async fn wait_to_begin(&mut self, mode: Mode) {
+        let mut patience = Patience::default();
+        while !self.try_begin(mode) {
+            self.unlock();
+            let timeline = self.store.arena.timeline();
+            let foreign = || {
+                timeline
+                    .readers()
+                    .any(|(owner, _)| owner != self.store.arena.process())
+            };
+            if self.store.arena.is_corrupt() || (patience.is_worn_out() && foreign()) {
+                self.doubt = Some(Error::Busy);
+                return;
             }
+            patience.wait().await;
         }
     }
 
@@ -136,16 +165,29 @@ impl Transaction {
     #[inline(always)]
     pub fn try_begin(&mut self, mode: Mode) -> bool {
         self.mode = mode;
-        self.current || self.take_snapshot()
+        self.current || self.take_snapshot(true)
+    }
+
+    /// The same for a short attempt that never asks for the time, which saves reading the clock
+    /// where no key has a deadline.
+    #[inline(always)]
+    pub fn try_begin_timeless(&mut self, mode: Mode) -> bool {
+        self.mode = mode;
+        self.take_snapshot(false)
     }
 
     /// Gives up the attempt, if there is one, and its writes.
+    #[inline]
     pub fn abort(&mut self) {
+        if self.writer().is_some_and(|writer| writer.is_pending()) {
+            self.unlock();
+        }
         self.end_attempt();
         self.end_trouble();
     }
 
     /// Ends a batch: gives up the attempt, the lock and the snapshot.
+    #[inline]
     pub fn release(&mut self) {
         self.abort();
         self.let_go();
@@ -214,11 +256,10 @@ impl Transaction {
         if self.store.arena.is_corrupt() {
             return Err(Error::Corrupt);
         }
-        if self.too_old {
-            Err(Error::Conflict)
-        } else {
-            Ok(())
+        if self.lacks_pin.load(Relaxed) {
+            return Err(Error::TooManyPins);
         }
+        self.doubt.map_or(Ok(()), Err)
     }
 
     fn note_pause(&mut self) {
@@ -228,24 +269,28 @@ impl Transaction {
         if let Some(token) = self.trouble.gate {
             timeline.renew_gate(token, now_ms);
         } else if self.slot.is_some() && now_ms.saturating_sub(self.now_ms) > SNAPSHOT_AGE_MS {
-            self.too_old |= timeline.version() != self.moment.version;
+            self.doubt = self
+                .doubt
+                .or((timeline.version() != self.moment.version).then_some(Error::Conflict));
         }
     }
 
     /// Between two attempts: lets go of the lock and the snapshot, and follows the data if it has moved.
+    #[inline]
     pub fn let_go(&mut self) {
         self.unlock();
         if let Some(slot) = self.slot.take() {
             self.store.arena.timeline().leave(slot);
         }
-        (self.current, self.too_old, self.directory) = (false, false, Directory::NONE);
+        (self.current, self.doubt, self.directory) = (false, None, Directory::NONE);
         if self.store.successor().is_some() {
             let latest = self.store.latest();
             crate::dispose(std::mem::replace(&mut self.store, latest));
         }
     }
 
-    fn take_snapshot(&mut self) -> bool {
+    #[inline]
+    fn take_snapshot(&mut self, needs_time: bool) -> bool {
         if self.store.successor().is_some() {
             self.let_go();
         }
@@ -254,8 +299,12 @@ impl Transaction {
             let Some(slot) = &self.slot else { return false };
             PREFERRED_SLOT.set(slot.index());
         }
-        self.now_ms = self.store.clock.now_ms();
-        if self.store.arena.load(EARLIEST_MS) < self.now_ms {
+        self.store.arena.check_header();
+        let earliest_ms = self.store.arena.load(EARLIEST_MS);
+        if needs_time || earliest_ms != NEVER {
+            self.now_ms = self.store.clock.now_ms();
+        }
+        if earliest_ms < self.now_ms {
             self.try_to_commit_time();
         }
         let Some(moment) = (0..4).find_map(|_| self.store.arena.timeline().moment()) else {
@@ -293,8 +342,8 @@ impl Transaction {
 
     #[inline(always)]
     fn move_snapshot(&mut self, moment: Moment) {
-        (self.moment, self.too_old) = (moment, false);
-        self.now_ms = self.now_ms.max(moment.time_ms);
+        (self.moment, self.doubt) = (moment, None);
+        self.now_ms = self.now_ms.max(moment.time_ms.min(LATEST_MS));
         if let Some(slot) = &self.slot {
             self.store.arena.timeline().advance(slot, moment.version);
         }
@@ -311,8 +360,9 @@ impl Transaction {
     fn visible_keyspace(&mut self, number: usize) -> Option<Keyspace> {
         self.slot.as_ref()?;
         let found = Keyspace::at(&self.store.arena, number, self.moment.version);
-        self.too_old |= found.is_err();
-        found.ok()?
+        found
+            .inspect_err(|_| self.doubt = Some(Error::Conflict))
+            .ok()?
     }
 
     /// Pays for the read and write sets as they will be with `more_bytes` added.
@@ -333,13 +383,15 @@ impl Transaction {
         }
         self.reads.clear();
         self.writes.clear();
-        self.detours.clear();
-        self.has_read = false;
-        self.current &= !self.too_old;
+        self.trail.clear();
+        (self.has_read, *self.lacks_pin.get_mut()) = (false, false);
+        self.current &= self.doubt.is_none();
     }
 
     #[cold]
     fn shed_sets(&mut self) {
+        // Staged values go at once, since whoever makes room next is counting on them.
+        self.writes.pins.clear();
         let charge = self.charge.take();
         let large = charge.bytes() > 256 * KIB;
         let sets = (
@@ -355,6 +407,9 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        self.release();
+        // What a child of `fork` inherits is still its parent's to release.
+        if let Some(_open) = self.store.arena.open() {
+            self.release();
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! Reading single keys. Nothing here takes a lock or copies a value.
 
-use hither_arena::{Arena, Version};
+use std::sync::atomic::Ordering::Relaxed;
+
+use hither_arena::{Arena, Extent, Version};
 use hither_limits::{KEY_BYTES, VERSIONS_PASSED};
 
 use super::{Mode, Transaction};
 use crate::{
-    Entry, Pin, Watch,
+    Entry, Error, Pin, Watch,
     entry::Place,
     index::{Directory, Hash, Segment},
     record::Record,
@@ -88,9 +90,25 @@ impl Transaction {
     pub fn pin(&self, entry: Entry) -> Option<Pin> {
         match entry.place {
             Place::Extent(extent) if entry.length >= PINNED_BYTES => {
-                Some(Pin::new(self.store.clone(), extent, entry.length))
+                self.pin_extent(extent, entry.length).ok().or_else(|| {
+                    // The caller would copy without bound, so the attempt fails, and its reply is never sent.
+                    self.lacks_pin.store(true, Relaxed);
+                    Some(Pin::unprotected(&self.store, extent.0, entry.length))
+                })
             }
             _ => None,
+        }
+    }
+
+    /// Pins an extent that the snapshot reaches, or that this attempt has staged.
+    pub(super) fn pin_extent(&self, extent: Extent, length: usize) -> Result<Pin, Error> {
+        let staged = || self.writes.pins.iter().rfind(|pin| pin.offset == extent.0);
+        match (self.store.arena.references(extent) == 0)
+            .then(staged)
+            .flatten()
+        {
+            Some(staged) => Ok(staged.share(length)),
+            None => Pin::new(&self.store, extent.0, length, true),
         }
     }
 
@@ -168,11 +186,11 @@ impl Transaction {
     #[cold]
     fn older(&mut self, newest: Record) -> Option<Record> {
         // A doomed attempt does not pay for the walk again with each read.
-        if self.too_old {
+        if self.doubt.is_some() {
             return None;
         }
         let found = visible(&self.store.arena, newest, self.moment.version);
-        self.too_old = found.is_err();
+        self.doubt = found.is_err().then_some(Error::Conflict);
         found.ok()?
     }
 

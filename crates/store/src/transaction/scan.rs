@@ -5,15 +5,35 @@ use hither_arena::{Offset, Version};
 use hither_limits::KEYSPACES;
 
 use super::{Transaction, read::visible, write_set::Effect};
-use crate::{Entry, KeyCounts, index::Position, keyspace::Keyspace, record::Record};
+use crate::{
+    Entry, KeyCounts,
+    index::{Directory, Position, Segment},
+    keyspace::Keyspace,
+    record::Record,
+};
 
 const MOST_KEYS_PER_STEP: usize = 256;
 /// Cursors from [`Position::END`] on count through the attempt's own writes. This bit keeps a
 /// cursor that has not moved from being zero, which means done.
 const UNFINISHED: u64 = Position::END.0 << 1;
 
-/// How far the walks along very long chains of versions have got: each key's hash and a record.
-pub(super) type Detours = Vec<(u64, Offset)>;
+/// What one step of a walk leaves for the next, within one attempt.
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    /// How far the walks along very long chains of versions have got: each key's hash and a record.
+    detours: Vec<(u64, Offset)>,
+    /// The keyspace, position and segment that the walk stopped in. Going on in the halves of a
+    /// segment that has split since would meet some keys twice.
+    unfinished: Option<(usize, Position, Segment)>,
+}
+
+impl Trail {
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.detours.clear();
+        self.unfinished = None;
+    }
+}
 
 impl Transaction {
     /// Visits about `wanted` keys from `cursor` on, perhaps none, and returns the next cursor, or 0
@@ -32,7 +52,10 @@ impl Transaction {
             for record in records {
                 let key = record.key(&self.store.arena);
                 let committed = record.entry(&self.store.arena, self.moment.time_ms);
-                let own = || self.writes.lookup(self.keyspace, self.store.hash(key), key);
+                let own = || {
+                    self.writes
+                        .lookup(self.keyspace, record.hash(&self.store), key)
+                };
                 let own = (!self.writes.is_empty()).then(own).flatten();
                 if let Some(entry) = committed.and(own.unwrap_or(committed)) {
                     visit(key, entry);
@@ -44,7 +67,10 @@ impl Transaction {
             position = next;
         }
         let first = (position.0 - Position::END.0) as usize;
-        let end = self.writes.len().min(first + MOST_KEYS_PER_STEP);
+        let end = self
+            .writes
+            .len()
+            .min(first + wanted.clamp(1, MOST_KEYS_PER_STEP));
         for index in first..end {
             if let Some((key, Some(entry), before)) = self.own_write(index)
                 && before
@@ -70,7 +96,9 @@ impl Transaction {
         for index in 0..self.writes.len() {
             if let Some((_, after, before)) = self.own_write(index) {
                 let existed = before.is_some_and(|record| !record.is_tombstone());
-                count = (count + u64::from(after.is_some())).saturating_sub(existed.into());
+                count = count
+                    .saturating_add(after.is_some().into())
+                    .saturating_sub(existed.into());
             }
             self.pace(200).await;
         }
@@ -131,9 +159,19 @@ impl Transaction {
     /// some lie so far back that the step must be repeated.
     fn slice(&mut self, position: Position, wanted: usize) -> Option<(Vec<Record>, Position)> {
         let arena = &self.store.arena;
-        let (slots, next) =
-            self.directory
-                .slice(arena, position, wanted.clamp(1, MOST_KEYS_PER_STEP));
+        if self.directory == Directory::NONE {
+            return Some((Vec::new(), Position::END));
+        }
+        let segment = match self.trail.unfinished {
+            Some((keyspace, at, segment)) if (keyspace, at) == (self.keyspace, position) => segment,
+            _ => self.directory.segment(arena, position.hash()),
+        };
+        let (slots, next) = Directory::slice_of(
+            segment,
+            arena,
+            position,
+            wanted.clamp(1, MOST_KEYS_PER_STEP),
+        );
         let mut records = Vec::with_capacity(slots.len());
         for slot in slots {
             let newest = Record::at(arena, slot.record());
@@ -141,21 +179,29 @@ impl Transaction {
                 records.push(newest);
                 continue;
             }
-            let name = self.store.hash(newest.key(arena)).0 ^ self.keyspace as u64;
-            let detour = self.detours.iter().position(|&(known, _)| known == name);
-            let start = detour.map_or(newest, |index| Record::at(arena, self.detours[index].1));
+            let name = newest.hash(&self.store).0 ^ self.keyspace as u64;
+            let detour = self
+                .trail
+                .detours
+                .iter()
+                .position(|&(known, _)| known == name);
+            let start = detour.map_or(newest, |index| {
+                Record::at(arena, self.trail.detours[index].1)
+            });
             let found = visible(arena, start, self.moment.version);
             let reached = found
                 .unwrap_or_else(Some)
                 .map_or(start.offset, |record| record.offset);
             match detour {
-                Some(index) => self.detours[index].1 = reached,
-                None if found.is_err() => self.detours.push((name, reached)),
+                Some(index) => self.trail.detours[index].1 = reached,
+                None if found.is_err() => self.trail.detours.push((name, reached)),
                 None => {}
             }
             records.extend(found.ok()?);
         }
-        self.detours.clear();
+        self.trail.clear();
+        self.trail.unfinished =
+            (next.hash() == position.hash()).then_some((self.keyspace, next, segment));
         Some((records, next))
     }
 

@@ -1,7 +1,7 @@
 //! Buffering writes. A large value goes straight into the arena, outside the lock, where it stays
 //! invisible until the commit.
 
-use hither_arena::Urgency;
+use hither_arena::{Extent, Urgency};
 use hither_limits::{KEY_BYTES, KIB};
 
 use super::{Mode, Savepoint, Transaction, write_set::Effect};
@@ -64,8 +64,8 @@ impl Transaction {
         }
         self.admit(key, 0)?;
         let (pin, kept) = self.stage(pieces, length).await?;
-        let extent = pin.extent;
-        self.writes.pins.push(pin);
+        let extent = Extent(pin.offset);
+        self.writes.pins.push(pin.into());
         let mut position = pieces[..kept].iter().map(Piece::len).sum();
         for piece in &pieces[kept..] {
             for start in (0..piece.len()).step_by(COPIED_AT_ONCE_BYTES) {
@@ -146,7 +146,7 @@ impl Transaction {
     }
 
     #[inline(always)]
-    fn admit(&mut self, key: &[u8], value_bytes: usize) -> Result<(), Error> {
+    pub(super) fn admit(&mut self, key: &[u8], value_bytes: usize) -> Result<(), Error> {
         if self.mode == Mode::ReadOnly {
             return Err(Error::ReadOnly);
         }
@@ -158,7 +158,7 @@ impl Transaction {
     }
 
     #[inline(always)]
-    fn push_put(
+    pub(super) fn push_put(
         &mut self,
         key: &[u8],
         place: Place,
@@ -199,11 +199,16 @@ impl Transaction {
             && *range == (0..base.length)
         {
             if self.store.arena.claim_tail(extent, base.length, length) {
-                return Ok((Pin::new(self.store.clone(), extent, length), 1));
+                return Ok((self.pin_extent(extent, length)?, 1));
             }
             // Growing by a share of the size makes a run of appends take linear time.
             capacity += length / 4;
         }
+        Ok((self.allocate(length, capacity).await?, 0))
+    }
+
+    /// A pinned extent that no key refers to, with room to grow to `capacity` if that is to be had.
+    pub(super) async fn allocate(&mut self, length: usize, capacity: usize) -> Result<Pin, Error> {
         self.trouble.wanted_bytes = self.trouble.wanted_bytes.saturating_add(length);
         let writer = self.lock().await?;
         let mut step = writer.arena.step(&mut writer.hold.lock);
@@ -212,7 +217,9 @@ impl Transaction {
             .or_else(|_| step.allocate_extent(length, length, Urgency::Data))?;
         step.finish();
         writer.hold.changed = true;
+        // No sweep can free it before the lock is given back.
+        let pin = Pin::new(&self.store, extent.0, length, true);
         self.unlock();
-        Ok((Pin::adopt(self.store.clone(), extent, length), 0))
+        pin
     }
 }

@@ -1,7 +1,7 @@
 //! What an attempt has written, in private memory until it commits. The set only grows, so handles
 //! to its values stay valid and a savepoint is just its length.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use hither_arena::Urgency;
 use hither_limits::{KEYSPACES, KIB};
@@ -52,7 +52,7 @@ pub(super) struct WriteSet {
     /// Keys and small values.
     pub bytes: Vec<u8>,
     /// Large values, which are already in the arena.
-    pub pins: Vec<Pin>,
+    pub pins: Vec<Arc<Pin>>,
     /// The last write under each name. A tree, since a hash table stalls when it grows.
     index: BTreeMap<u64, u32>,
     indexed: usize,

@@ -34,7 +34,7 @@ impl Writer<'_> {
             let key = record.key(arena);
             self.write(
                 keyspace,
-                store.hash(key),
+                record.hash(store),
                 key,
                 Content::Tombstone,
                 Urgency::Essential,

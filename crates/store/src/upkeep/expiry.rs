@@ -20,6 +20,8 @@ struct Sweep<'a, 'b> {
     time_ms: u64,
     examined: u64,
     expired: u64,
+    /// The keys removed, of which long ones count for several.
+    work: usize,
 }
 
 impl Transaction {
@@ -39,6 +41,7 @@ impl Transaction {
                     time_ms,
                     examined: 0,
                     expired: 0,
+                    work: 0,
                 };
                 let more = sweep.step();
                 (examined, expired) = (examined + sweep.examined, expired + sweep.expired);
@@ -104,21 +107,23 @@ impl Sweep<'_, '_> {
             .for_each(|&record| arena.prefetch(record + 16));
         let mut earliest_ms = NEVER;
         for record in records.into_iter().map(|offset| Record::at(arena, offset)) {
-            if self.expired == BATCH as u64 {
+            if self.work >= BATCH {
                 return None;
             }
             let (key, deadline_ms) = (record.key(arena), record.deadline_ms(arena));
             let mut remove = || {
                 self.writer.write(
                     keyspace,
-                    store.hash(key),
+                    record.hash(store),
                     key,
                     Content::Tombstone,
                     Urgency::Essential,
                 )
             };
             match deadline_ms < self.time_ms && remove().is_ok() {
-                true => self.expired += 1,
+                true => {
+                    (self.expired, self.work) = (self.expired + 1, self.work + 1 + key.len() / 512)
+                }
                 false => earliest_ms = earliest_ms.min(deadline_ms),
             }
             self.examined += 1;

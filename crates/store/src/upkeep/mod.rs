@@ -80,6 +80,7 @@ impl Transaction {
     /// `sweep` says so, since finding few among many is costly.
     pub async fn tidy(&mut self, sweep: bool) -> Result<Tidied, Error> {
         self.release();
+        self.store.arena.check_header();
         self.store.begin_tidying();
         let result = self.tidy_locked(sweep).await;
         self.release();
@@ -88,6 +89,9 @@ impl Transaction {
 
     async fn tidy_locked(&mut self, sweep: bool) -> Result<Tidied, Error> {
         let mut tidied = Tidied::default();
+        self.store.limit_clients(0);
+        let writer = self.lock().await?;
+        writer.arena.timeline().shrink_pins(&mut writer.hold.lock);
         self.collect().await?;
         if sweep {
             (tidied.examined, tidied.expired) = self.expire().await?;
@@ -100,6 +104,7 @@ impl Transaction {
             self.drain_quick_lists().await?;
         }
         self.collect().await?;
+        self.store.limit_clients(0);
         let arena = &self.store.arena;
         tidied.held_back = Cursor::head(arena) != Cursor::tail(arena);
         tidied.next_deadline_ms = Some(arena.load(EARLIEST_MS)).filter(|&it| it != NEVER);
@@ -118,7 +123,9 @@ impl Transaction {
 
     /// Runs `work` under the lock until it returns false, letting others in between.
     async fn repeat(&mut self, mut work: impl FnMut(&mut Writer<'_>) -> bool) -> Result<(), Error> {
-        while work(&mut self.lock().await?) {
+        // Only a loop in a corrupt list, or writers that never pause, can use up the rounds.
+        let mut rounds = 0..self.store.capacity_bytes() / 256;
+        while rounds.next().is_some() && work(&mut self.lock().await?) {
             self.verdict()?;
             self.pace(BATCH_NS).await;
         }
@@ -141,8 +148,14 @@ impl Transaction {
         self.repeat(|writer| writer.free_doomed(BATCH)).await?;
         // The first sweep may only finish one that a committer began.
         for _ in 0..2 * usize::from(self.store.arena.has_orphans()) {
-            self.repeat(|writer| !writer.arena.sweep_orphans(&mut writer.hold.lock, BATCH))
-                .await?;
+            let mut ended = [false; 2];
+            self.repeat(|writer| {
+                let most = BATCH + writer.arena.timeline().pin_slots() / 16;
+                let now = writer.arena.sweep_orphans(&mut writer.hold.lock, most);
+                ended = [ended[0] || now[0], ended[1] || now[1]];
+                ended != [true; 2]
+            })
+            .await?;
         }
         Ok(items > 0 || self.store.usage() != before)
     }

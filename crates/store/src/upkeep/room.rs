@@ -1,7 +1,7 @@
 //! What a writer does when memory has run out: first whatever loses no data, then eviction if the
 //! tenant has chosen it.
 
-use hither_arena::{LARGEST_BLOCK_BYTES, Urgency};
+use hither_arena::{LARGEST_BLOCK_BYTES, Owner, Urgency};
 use hither_limits::{KIB, SNAPSHOT_AGE_MS};
 
 use super::{BATCH, BATCH_NS};
@@ -11,6 +11,7 @@ use crate::{Error, Eviction, Transaction, feed::Cursor, pace::Patience};
 const MOST_ROUNDS: u32 = 16;
 /// Enough for a new slab and for a segment of the index beside it.
 const MARGIN_BYTES: usize = 64 * KIB;
+const CLIENT_SNAPSHOT_WAIT_MS: u64 = 100;
 /// Samples in a row without a candidate that mean the counts are wrong. Each covers a segment.
 const MOST_EMPTY_SAMPLES: usize = 1 << 22;
 
@@ -22,7 +23,9 @@ impl Transaction {
         if round > MOST_ROUNDS || wanted_bytes > self.store.account().quota_bytes() {
             return false;
         }
+        self.store.limit_clients(0);
         let result = self.find_room(wanted_bytes, round).await;
+        self.store.limit_clients(wanted_bytes);
         self.unlock();
         result.unwrap_or_else(|error| error == Error::Conflict)
     }
@@ -62,20 +65,20 @@ impl Transaction {
     }
 
     fn shortfall_bytes(&self, wanted_bytes: usize) -> usize {
-        let room_bytes = self.store.account().room_bytes(Urgency::Data);
-        (wanted_bytes + MARGIN_BYTES).saturating_sub(room_bytes)
+        self.store
+            .account()
+            .shortfall_bytes(wanted_bytes.saturating_add(MARGIN_BYTES), Urgency::Data)
     }
 
     /// Evicts until whole pages for `wanted_bytes` are free. Returns whether it evicted anything.
     pub(super) async fn evict_for(&mut self, wanted_bytes: usize) -> Result<bool, Error> {
         let mut evicted = false;
         loop {
-            let account = self.store.account();
-            let excess_bytes = account.used_bytes().saturating_sub(account.quota_bytes());
-            if !self
-                .evict(self.shortfall_bytes(wanted_bytes).max(excess_bytes).max(1))
-                .await?
-            {
+            // Keys are not given up for a write that could not fit even without any of them.
+            let shortfall_bytes = self.shortfall_bytes(wanted_bytes);
+            let hopeless =
+                shortfall_bytes > self.store.usage().used_bytes.saturating_sub(MARGIN_BYTES);
+            if hopeless || !self.evict(shortfall_bytes.max(1)).await? {
                 return Ok(evicted);
             }
             evicted = true;
@@ -119,7 +122,16 @@ impl Transaction {
             let waiting = Cursor::head(arena)
                 .item(arena)
                 .is_some_and(|(oldest, _)| oldest <= version);
-            if !waiting || self.store.clock.now_ms().abs_diff(started_ms) > SNAPSHOT_AGE_MS {
+            // The server's own snapshots end by themselves, but a client may be stopped.
+            let oldest = arena
+                .timeline()
+                .readers()
+                .min_by_key(|&(_, version)| version);
+            let patience_ms = match oldest.is_some_and(|(owner, _)| owner != Owner::SERVER) {
+                true => CLIENT_SNAPSHOT_WAIT_MS,
+                false => SNAPSHOT_AGE_MS,
+            };
+            if !waiting || self.store.clock.now_ms().abs_diff(started_ms) > patience_ms {
                 return Ok(freed);
             }
             self.unlock();

@@ -1,6 +1,6 @@
 //! Resizing the index a segment at a time. Each change publishes a copy and retires the original.
 
-use hither_arena::{OutOfMemory, Step, Urgency};
+use hither_arena::{OutOfMemory, PUBLISHED_WORDS, Step, Urgency};
 
 use super::Writer;
 use crate::{
@@ -86,7 +86,7 @@ impl Writer<'_> {
                 arena.prefetch(ahead.record() + 16);
                 arena.prefetch(ahead.record() + 56);
             }
-            let hash = self.store.hash(Record::at(arena, slot.record()).key(arena));
+            let hash = Record::at(arena, slot.record()).hash(self.store);
             halves[(hash.0 << depth >> 63) as usize].push(slot);
         }
         let [Some(low), Some(high)] =
@@ -121,6 +121,10 @@ impl Writer<'_> {
     ) -> Result<(), OutOfMemory> {
         let arena = self.arena;
         let old = keyspace.directory(arena);
+        // Only a corrupt depth or keys chosen to collide get here, and copying would take long.
+        if old.bytes() > arena.capacity_bytes() / 256 {
+            return Err(OutOfMemory);
+        }
         let mut step = arena.step(&mut self.hold.lock);
         let word = |index| arena.load(old.offset().word(index / 2));
         let new = Directory::create(&mut step, old.depth() + 1, urgency, word)?;
@@ -153,6 +157,10 @@ fn swap(
         },
     )?;
     let entries = directory.entries_of(old, hash);
+    // Only keys chosen to collide make one segment so much shallower than the directory.
+    if entries.end - entries.start > PUBLISHED_WORDS {
+        return Err(OutOfMemory);
+    }
     let each = (entries.end - entries.start) / segments.len() as u64;
     for (index, segment) in (0..).zip(segments) {
         step.publish(

@@ -4,14 +4,16 @@
 //! feed. [`Writer::commit`] shows them all with one store. [`Writer::abandon`] unlinks them instead,
 //! and leaves them to be freed like anything else that a reader may be passing.
 
+mod abandon;
+mod ephemeral;
 mod growth;
 mod reclaim;
 mod records;
 
-use hither_arena::{Arena, Moment, WriterLock};
+use hither_arena::{Arena, Moment, Offset, WriterLock};
 
-pub(crate) use self::reclaim::bury;
-use crate::{Store, feed::Cursor};
+pub(crate) use self::{abandon::Abandoning, ephemeral::ephemeral_name, reclaim::bury};
+use crate::{Store, feed::Cursor, root::FEED_COMMITTED};
 
 /// The writer lock, with the start of the commit in progress.
 #[derive(Debug)]
@@ -21,15 +23,29 @@ pub(crate) struct Hold {
     uncommitted: Cursor,
     /// Whether there may be something new to tidy.
     pub changed: bool,
+    /// The classes of the keys that were given values, for whoever waits.
+    pub written_classes: u32,
 }
 
 impl Hold {
+    /// Takes over from a process that died with the lock. Its commit is for [`Writer::abandon`].
+    pub fn inherit(arena: &Arena, mut lock: WriterLock) -> Self {
+        arena.repair_step(&mut lock);
+        Self {
+            lock,
+            uncommitted: Cursor(Offset(arena.load(FEED_COMMITTED))),
+            changed: true,
+            written_classes: u32::MAX,
+        }
+    }
+
     #[inline]
     pub fn new(arena: &Arena, lock: WriterLock) -> Self {
         Self {
             lock,
             uncommitted: Cursor::tail(arena),
             changed: false,
+            written_classes: 0,
         }
     }
 }
@@ -64,6 +80,7 @@ impl<'a> Writer<'a> {
         if self.is_pending() {
             self.arena.timeline().commit(&mut self.hold.lock);
             self.hold.uncommitted = Cursor::tail(self.arena);
+            self.arena.hint(FEED_COMMITTED, self.hold.uncommitted.0.0);
             self.hold.changed = true;
         }
     }

@@ -1,6 +1,6 @@
 //! Freeing what no reader can reach any more. The reclaimer is the last cursor on the feed.
 
-use hither_arena::{Arena, Offset, Step};
+use hither_arena::{Arena, Offset, Pinned, Step};
 
 use super::Writer;
 use crate::{
@@ -21,10 +21,16 @@ impl Writer<'_> {
     /// Does a committer's share of reclaiming, if enough has piled up.
     #[inline(always)]
     pub fn reclaim_if_due(&mut self) {
-        if self.arena.load(BACKLOG) >= BACKLOG_BYTES {
-            self.reclaim(ITEMS_PER_COMMIT);
-            if self.arena.has_orphans() {
-                self.arena.sweep_orphans(&mut self.hold.lock, 8);
+        let backlog = self.arena.load(BACKLOG);
+        if backlog >= BACKLOG_BYTES {
+            // Each turn reads every pin, so with many pins the turns are fewer and longer.
+            let pins = self.arena.timeline().pin_slots();
+            if backlog >= BACKLOG_BYTES + 8 * pins as u64 {
+                self.reclaim(ITEMS_PER_COMMIT + pins / 8);
+                if self.arena.has_orphans() {
+                    self.arena
+                        .sweep_orphans(&mut self.hold.lock, 32 + pins / 16);
+                }
             }
         }
     }
@@ -34,7 +40,7 @@ impl Writer<'_> {
         let arena = self.arena;
         arena.hint(BACKLOG, 0);
         let horizon = arena.timeline().horizon(&self.hold.lock);
-        let mut count = 0;
+        let (pinned, mut count) = (arena.pinned(&self.hold.lock), 0);
         while count < most {
             let head = Cursor::head(arena);
             let Some((_, change)) = head.item(arena).filter(|(version, _)| *version <= horizon)
@@ -42,7 +48,7 @@ impl Writer<'_> {
                 break;
             };
             let mut step = arena.step(&mut self.hold.lock);
-            release(&mut step, self.store, change);
+            release(&mut step, self.store, change, &pinned);
             feed::pop(&mut step, head);
             step.finish();
             count += 1;
@@ -72,10 +78,11 @@ impl Writer<'_> {
         slots
             .iter()
             .for_each(|(_, slot)| arena.prefetch(slot.record()));
+        let pinned = arena.pinned(&self.hold.lock);
         for &(place, slot) in &slots {
             let mut step = arena.step(&mut self.hold.lock);
             step.set(place, Slot::EMPTY.0);
-            Record::at(arena, slot.record()).free(&mut step);
+            Record::at(arena, slot.record()).free(&mut step, &pinned);
             step.finish();
         }
         if slots.len() < most {
@@ -89,7 +96,7 @@ impl Writer<'_> {
 }
 
 #[inline(always)]
-fn release(step: &mut Step<'_>, store: &Store, change: Change) {
+fn release(step: &mut Step<'_>, store: &Store, change: Change, pinned: &Pinned) {
     let arena = step.arena();
     match change {
         Change::Write { keyspace, record } => {
@@ -100,25 +107,24 @@ fn release(step: &mut Step<'_>, store: &Store, change: Change) {
                 bury(step, place, record);
             }
             if let Some(previous) = record.previous(arena) {
-                previous.free(step);
+                previous.free(step, pinned);
             }
         }
         Change::Flush { empty, .. } => match Keyspace(empty).previous(arena) {
             Some(full) => doom(step, full),
             None => arena.mark_corrupt(),
         },
-        Change::Retire { block, bytes } => step.free(block, bytes),
-        Change::UndoWrite { record } => Record::at(arena, record).free(step),
+        Change::Retire { block, bytes } => step.free_unless_pinned(block, bytes, pinned),
+        Change::UndoWrite { record } => Record::at(arena, record).free(step, pinned),
         Change::UndoFlush { empty } => doom(step, Keyspace(empty)),
     }
 }
 
 /// The slot that points to `record`, unless it has been replaced or its keyspace flushed.
 fn place_of(store: &Store, arena: &Arena, number: usize, record: Record) -> Option<Offset> {
-    let key = record.key(arena);
-    let directory = Keyspace::current(arena, number)?.directory(arena);
-    let (place, newest) = directory.find(arena, store.hash(key), key)?;
-    (newest == record).then_some(place)
+    Keyspace::current(arena, number)?
+        .directory(arena)
+        .place_of(arena, record.hash(store), record)
 }
 
 /// Takes a tombstone that every snapshot sees out of the index. Undoing that is safe, since a

@@ -1,11 +1,11 @@
-//! Linking records and flushing keyspaces, and taking both back.
+//! Linking records and flushing keyspaces.
 
 use hither_arena::{Arena, Offset, OutOfMemory, Step, Urgency, Version};
 
 use super::Writer;
 use crate::{
-    feed::{self, Change, Cursor},
-    index::{Directory, Hash, Probe, Segment, Slot},
+    feed::{self, Change},
+    index::{Directory, Hash, Probe, Slot},
     keyspace::Keyspace,
     record::{Content, Record},
     root::{self, BACKLOG, EARLIEST_MS, NEXT_EARLIEST_MS, WRITTEN},
@@ -53,7 +53,7 @@ impl Writer<'_> {
             root::stamp(written),
         );
         let mut step = arena.step(&mut self.hold.lock);
-        let record = Record::create(&mut step, [version.0, link], key, content, urgency)?;
+        let record = Record::create(&mut step, [version.0, link], (key, hash), content, urgency)?;
         feed::append(
             &mut step,
             Change::Write {
@@ -81,6 +81,7 @@ impl Writer<'_> {
         let weight = ITEM_WEIGHT + previous.map_or(0, Record::total_bytes);
         arena.hint(BACKLOG, arena.load(BACKLOG).wrapping_add(weight as u64));
         if !deletes {
+            self.hold.written_classes |= hash.class();
             self.store.absences().note_write(number, hash, version);
         }
         Ok(())
@@ -107,64 +108,6 @@ impl Writer<'_> {
         step.publish(root::keyspace(number), 1, empty.0);
         step.finish();
         Ok(())
-    }
-
-    /// Takes back up to `most` of the writes since the last commit, and returns whether it is done.
-    /// Readers see no change at any point, and doing it again after a crash does no harm.
-    pub fn abandon(&mut self, progress: &mut Option<Cursor>, most: usize) -> bool {
-        let arena = self.arena;
-        let start = progress.unwrap_or(self.hold.uncommitted);
-        for (count, (cursor, version, change)) in start.items(arena).enumerate() {
-            if count == most {
-                *progress = Some(cursor);
-                return false;
-            }
-            if let Change::Write { keyspace, record } = change {
-                self.unlink(cursor, version, keyspace, Record::at(arena, record));
-            }
-        }
-        // Flushes go last, since the writes were made to the keyspaces that they put in place.
-        for (cursor, _, change) in self.hold.uncommitted.items(arena) {
-            if let Change::Flush { keyspace, empty } = change {
-                let full = Keyspace(empty).previous(arena).map_or(0, |full| full.0.0);
-                arena.link(&mut self.hold.lock, root::keyspace(keyspace), full);
-                arena.link(
-                    &mut self.hold.lock,
-                    cursor.0,
-                    Change::UndoFlush { empty }.encode(),
-                );
-            }
-        }
-        self.commit();
-        true
-    }
-
-    fn unlink(&mut self, cursor: Cursor, version: Version, number: usize, record: Record) {
-        let arena = self.arena;
-        let Some(keyspace) = Keyspace::current(arena, number) else {
-            return arena.mark_corrupt();
-        };
-        let (key, previous) = (record.key(arena), record.previous(arena));
-        let linked = keyspace
-            .directory(arena)
-            .find(arena, self.store.hash(key), key);
-        if let Some((place, _)) = linked.filter(|(_, newest)| *newest == record) {
-            let slot = match previous {
-                Some(previous) => Slot(arena.load(place)).pointing_to(previous),
-                None => Segment::vacancy(arena, place),
-            };
-            arena.link(&mut self.hold.lock, place, slot.0);
-        }
-        let mut step = arena.step(&mut self.hold.lock);
-        recount(&mut step, keyspace, version, Some(record), previous);
-        step.set(
-            cursor.0,
-            Change::UndoWrite {
-                record: record.offset,
-            }
-            .encode(),
-        );
-        step.finish();
     }
 
     #[cold]
@@ -197,7 +140,7 @@ impl Writer<'_> {
 
 /// Keeps a keyspace's counts true when a key's newest record changes.
 #[inline(always)]
-fn recount(
+pub(super) fn recount(
     step: &mut Step<'_>,
     keyspace: Keyspace,
     version: Version,

@@ -5,10 +5,17 @@
 //! snapshot. Whatever a commit at or below the [horizon](Timeline::horizon) has replaced is out of
 //! every reader's reach, and may be freed.
 
+mod owners;
+mod pins;
+
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
 use hither_limits::OPEN_SNAPSHOTS;
 
+pub use self::{
+    owners::Owner,
+    pins::{PinEntry, PinSlot},
+};
 use crate::{
     Offset,
     layout::{CLOCK, GATE, LINE_BYTES, LOCK, READERS, READERS_USED, TIME},
@@ -16,7 +23,6 @@ use crate::{
 
 /// The process that holds the lock or a slot is named in the top bits of its word.
 const OWNER_SHIFT: u32 = 54;
-const SERVER: u64 = 1 << OWNER_SHIFT;
 const GATE_TOKEN_BITS: u32 = 20;
 /// How long a gate stays closed unless its holder renews it.
 const GATE_MS: u64 = 1000;
@@ -31,6 +37,10 @@ pub trait Words {
     fn replace(&self, offset: Offset, old: u64, new: u64, order: Ordering) -> bool;
     /// A sequentially consistent fence.
     fn fence(&self);
+    /// Who this process is.
+    fn owner(&self) -> Owner {
+        Owner::SERVER
+    }
 }
 
 /// The number of a commit.
@@ -40,7 +50,7 @@ pub struct Version(pub u64);
 impl Version {
     #[inline]
     fn from_word(word: u64) -> Self {
-        Self(word & (SERVER - 1))
+        Self(word % (1 << OWNER_SHIFT))
     }
 
     /// The version of the commit after this one.
@@ -131,20 +141,24 @@ impl<'a, W: Words> Timeline<'a, W> {
         if self.0.load(slot, Relaxed) != 0 {
             return None;
         }
-        let used = self.0.load(READERS_USED, SeqCst);
-        let covered =
-            used > index as u64 || self.0.replace(READERS_USED, used, index as u64 + 1, SeqCst);
+        let covered = self.raise(READERS_USED, index);
         // One locked instruction both claims the slot and orders the announcement before the next
         // read of the clock. A fence would also stop this thread's cache misses from overlapping.
-        let entered = covered && self.0.replace(slot, 0, SERVER | self.version().0, SeqCst);
+        let entered = covered
+            && self
+                .0
+                .replace(slot, 0, self.0.owner().bits() | self.version().0, SeqCst);
         entered.then_some(ReaderSlot(index))
     }
 
     /// Lets go of every state before `version`, which was read while the slot was held.
     #[inline]
     pub fn advance(&self, slot: &ReaderSlot, version: Version) {
-        self.0
-            .store(slot_offset(slot.0), SERVER | version.0, Release);
+        self.0.store(
+            slot_offset(slot.0),
+            self.0.owner().bits() | version.0,
+            Release,
+        );
     }
 
     /// Gives a slot back.
@@ -158,21 +172,33 @@ impl<'a, W: Words> Timeline<'a, W> {
         let clock = self.version();
         // Either this scan sees a reader's announcement, or that reader sees the clock above.
         self.0.fence();
-        let used = self
-            .0
-            .load(READERS_USED, Acquire)
-            .min(OPEN_SNAPSHOTS as u64);
-        (0..used as usize)
-            .map(|index| self.0.load(slot_offset(index), Acquire))
-            .filter(|&word| word != 0)
-            .map(Version::from_word)
+        self.readers()
+            .map(|(_, version)| version)
             .fold(clock, Version::min)
+    }
+
+    #[inline]
+    fn reader_slots(&self) -> usize {
+        self.0
+            .load(READERS_USED, Acquire)
+            .min(OPEN_SNAPSHOTS as u64) as usize
+    }
+
+    /// Makes a count of slots in use cover `index`. Each lost race raises the count too, so only a
+    /// process that scribbles on it can use up the tries.
+    #[inline]
+    fn raise(&self, mark: Offset, index: usize) -> bool {
+        (0..OPEN_SNAPSHOTS).any(|_| {
+            let used = self.0.load(mark, SeqCst);
+            used > index as u64 || self.0.replace(mark, used, index as u64 + 1, SeqCst)
+        })
     }
 
     /// Takes the writer lock if it is free.
     #[inline]
     pub fn try_lock(&self) -> Option<WriterLock> {
-        let locked = self.0.load(LOCK, Relaxed) == 0 && self.0.replace(LOCK, 0, SERVER, Acquire);
+        let locked = self.0.load(LOCK, Relaxed) == 0
+            && self.0.replace(LOCK, 0, self.0.owner().bits(), Acquire);
         locked.then_some(WriterLock(()))
     }
 

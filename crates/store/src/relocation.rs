@@ -1,0 +1,115 @@
+//! Moving a tenant to a new arena: to grow, to shut attached clients out, or to start again empty.
+
+use std::{
+    io,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use hither_arena::{Account, Arena, Extent, Owner, Urgency};
+
+use crate::{
+    Store, Transaction, block_on,
+    root::{EVICTION, UNTIDY},
+    store::random_seed,
+};
+
+/// How long a client that is being shut out may keep the lock.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// The arena to move to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Destination {
+    /// More is used if the data reaches further.
+    pub capacity_bytes: usize,
+    /// Whether clients can attach to it.
+    pub shareable: bool,
+    /// Whether to take the lock from a client that does not give it up.
+    pub forced: bool,
+    /// Whether to leave the data behind.
+    pub empty: bool,
+}
+
+impl Store {
+    /// Moves to a new arena, to which the server's transactions follow by themselves and clients by
+    /// attaching again. Reads go on meanwhile and writes wait. It blocks for as long as copying
+    /// everything takes, and needs room in the pool for the copy.
+    pub fn relocate(self: &Arc<Self>, destination: Destination) -> io::Result<Arc<Self>> {
+        // Until its last reader leaves, the old arena is the server's cost and not the tenant's.
+        let leftover = Account::new(self.account().pool().clone(), usize::MAX);
+        let mut transaction = Transaction::new(self.clone());
+        let create = |least_bytes| {
+            Arena::create(
+                destination.capacity_bytes.max(least_bytes),
+                self.account().clone(),
+            )
+        };
+        let mut arena;
+        if destination.empty {
+            arena = create(0)?;
+            Self::format(&arena, random_seed()?)?;
+            self.arena
+                .charge_to(leftover, Urgency::Essential)
+                .map_err(io::Error::other)?;
+        } else {
+            if destination.forced {
+                self.seize_lock(&mut transaction);
+            }
+            let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
+            arena = create(self.arena.reach_bytes())?;
+            self.arena
+                .charge_to(leftover, Urgency::Working)
+                .map_err(io::Error::other)?;
+            self.arena.copy_into(&hold.lock, &arena);
+        }
+        if !destination.shareable {
+            arena.close_file();
+        }
+        arena.hint(UNTIDY, 0);
+        arena.hint(EVICTION, self.eviction() as u64);
+        let successor = Self::assemble(arena, self.clock.clone(), self.lineage.clone());
+        if self.arena.is_corrupt() && !destination.empty {
+            successor.arena.mark_corrupt();
+        } else if !destination.empty {
+            // The holders of ephemeral values stay behind with their pins.
+            let held = self
+                .arena
+                .timeline()
+                .pins()
+                .filter(|pin| pin.is_extent)
+                .map(|pin| Extent(pin.offset));
+            let referenced = held
+                .filter(|&extent| self.arena.ephemeral(extent).is_some())
+                .collect();
+            let _ =
+                block_on(Transaction::new(successor.clone()).drop_holders(referenced, |_| true));
+        }
+        successor.limit_clients(0);
+        // Clients must have stopped reading here before anything is written there.
+        self.arena.retire();
+        let successor = self.successor.get_or_init(|| successor).clone();
+        successor.announce_everything();
+        Ok(successor)
+    }
+
+    /// Gets the lock past any gate, from a client if need be.
+    fn seize_lock(&self, transaction: &mut Transaction) {
+        let (timeline, mut since) = (self.arena.timeline(), Instant::now());
+        while transaction.try_lock().is_none()
+            && self.successor().is_none()
+            && !self.arena.is_corrupt()
+        {
+            if self.locked_here.load(Relaxed) {
+                since = Instant::now();
+            } else if since.elapsed() > GRACE {
+                let lock = timeline.try_lock();
+                let owner = lock.map(|_| Owner::SERVER).or(timeline.lock_owner());
+                if owner.is_some_and(|owner| block_on(transaction.take_lock_from(owner))) {
+                    return;
+                }
+            }
+            thread::sleep(Duration::from_micros(200));
+        }
+    }
+}

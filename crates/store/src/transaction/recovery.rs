@@ -1,0 +1,62 @@
+//! Cleaning up after an attached client that has gone, at whichever instruction it went.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use hither_arena::{Extent, Owner};
+
+use super::Transaction;
+use crate::{Error, writer::Hold};
+
+impl Transaction {
+    /// Repairs what `dead` was doing, and takes back its lock, snapshots and pins, outside any
+    /// attempt. After an error it can be called again.
+    pub async fn recover_from(&mut self, dead: Owner) -> Result<(), Error> {
+        self.release();
+        let store = self.store.clone();
+        let timeline = store.arena.timeline();
+        timeline.forget_reader(dead);
+        self.take_lock_from(dead).await;
+        let held = timeline
+            .pins()
+            .filter(|pin| pin.owner == dead && pin.is_extent);
+        let extents: Vec<_> = held.map(|pin| Extent(pin.offset)).collect();
+        let result = self.drop_holders(extents, |owner| owner == dead).await;
+        if result.is_ok() {
+            timeline.forget_pins(dead);
+        }
+        self.release();
+        // It may have died between a commit and the calls that tell others of it.
+        store.arena.wake_clients(u32::MAX);
+        store.announce_everything();
+        result
+    }
+
+    /// If `dead` has the writer lock, this transaction has it afterwards, with nothing half done.
+    pub(crate) async fn take_lock_from(&mut self, dead: Owner) -> bool {
+        let Some(lock) = self.store.arena.timeline().take_lock_from(dead) else {
+            return false;
+        };
+        self.store.locked_here.store(true, Relaxed);
+        self.hold = Some(Hold::inherit(&self.store.arena, lock));
+        self.abandon().await;
+        true
+    }
+
+    /// Deletes the keys of those ephemeral `extents` whose holders all belong to `gone` processes.
+    pub(crate) async fn drop_holders(
+        &mut self,
+        extents: Vec<Extent>,
+        gone: impl Fn(Owner) -> bool,
+    ) -> Result<(), Error> {
+        for extent in extents {
+            if self.store.arena.ephemeral(extent).is_some() {
+                self.lock()
+                    .await?
+                    .drop_holder(extent, |pin| gone(pin.owner))?;
+                self.pace(self.store.arena.timeline().pin_slots()).await;
+            }
+            self.pace(50).await;
+        }
+        Ok(())
+    }
+}
