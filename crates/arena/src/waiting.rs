@@ -35,11 +35,6 @@ impl Arena {
         Armed { classes, wakings }
     }
 
-    /// The classes that the server has armed and that nobody has written since.
-    pub fn armed_by_server(&self) -> u32 {
-        (self.mapping.word(ARMED).load(SeqCst) >> SERVER_SHIFT) as u32
-    }
-
     /// Blocks a client's thread until its classes are written, a signal comes, or `limit` passes.
     pub fn sleep(&self, armed: Armed, limit: Duration) {
         self.mapping

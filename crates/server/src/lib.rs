@@ -2,7 +2,7 @@
 //!
 //! Each module names only those after it: `server` and `door` accept connections, `connection`
 //! runs their requests, `admin` answers those that are about the server rather than about data,
-//! `tenants` owns what they work on, `functions` calls the sandbox, `net` moves bytes, and
+//! `attach` looks after local clients, `tenants` owns what they work on, `functions` calls the sandbox, `net` moves bytes, and
 //! `executor` shares the workers out.
 
 #![deny(unsafe_code)]
@@ -10,6 +10,7 @@
 mod admin;
 #[allow(unsafe_code)]
 mod allocator;
+mod attach;
 mod capacity;
 mod connection;
 mod door;

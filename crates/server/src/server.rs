@@ -4,7 +4,7 @@ use std::{fs, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use hither_limits::connections::PASSWORD_BYTES;
 use hither_runtime::Compiler;
-use hither_store::Pool;
+use hither_store::{Lifeline, Pool};
 
 use crate::{
     Settings,
@@ -179,6 +179,11 @@ fn assemble(
         .create(OPERATOR, operator, quotas)
         .map_err(StartError::Settings)?;
     Ok(Shared {
+        lifeline: settings
+            .socket
+            .as_ref()
+            .map(|_| Lifeline::hold())
+            .transpose()?,
         settings,
         address,
         tls_address,

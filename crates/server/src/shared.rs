@@ -24,5 +24,7 @@ pub(crate) struct Shared {
     /// Where large things are freed.
     pub disposer: Background,
     pub tenants: Tenants,
+    /// What tells attached clients that the server lives, if it has a Unix socket.
+    pub lifeline: Option<std::os::fd::OwnedFd>,
     pub capacity: Arc<Capacity>,
 }

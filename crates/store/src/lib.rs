@@ -16,6 +16,7 @@ mod error;
 mod feed;
 mod index;
 mod keyspace;
+mod notice;
 mod pace;
 mod pin;
 mod record;
@@ -37,6 +38,8 @@ pub use hither_arena::{
     Access, Account, Armed, Canvas, Charge, LAYOUT_VERSION, Lifeline, OutOfMemory, Owner, Pool,
     Protection, Surplus, Urgency, Usage,
 };
+pub use hither_limits::{KEY_BYTES, KEYSPACES};
+pub use notice::Notice;
 pub use pace::{block_on, dispose, set_disposer, take_stalled, yield_now};
 pub use pin::Pin;
 pub use relocation::Destination;

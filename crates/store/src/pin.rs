@@ -77,6 +77,11 @@ impl Pin {
         self.store.arena.canvas(Extent(self.offset), self.length)
     }
 
+    /// Leaves the value pinned until this process detaches.
+    pub fn leak(&mut self) {
+        self.slot = None;
+    }
+
     pub(crate) fn ephemeral(&self) -> Option<Ephemeral> {
         self.is_extent
             .then(|| Some(self.store.arena.ephemeral(Extent(self.offset))?.0))?

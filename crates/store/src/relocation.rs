@@ -89,7 +89,7 @@ impl Store {
         // Clients must have stopped reading here before anything is written there.
         self.arena.retire();
         let successor = self.successor.get_or_init(|| successor).clone();
-        successor.announce_everything();
+        successor.pass_on(u32::MAX);
         Ok(successor)
     }
 

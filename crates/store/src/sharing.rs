@@ -109,13 +109,19 @@ impl Store {
         }
     }
 
-    /// Passes on a client's call for upkeep, or stands in for those that it did not live to make.
-    pub fn announce_everything(&self) {
+    /// Passes on a client's call for upkeep and its writes to keys of `classes`, or stands in for a
+    /// call that it did not live to make.
+    pub fn pass_on(&self, classes: u32) {
         if let Some(observer) = self.observer() {
             observer.changed();
             observer.grew();
-            observer.awaited();
+            observer.awaited(classes);
         }
+    }
+
+    /// Who has the writer lock.
+    pub fn lock_owner(&self) -> Option<Owner> {
+        self.arena.timeline().lock_owner()
     }
 
     /// What each process is holding.
@@ -152,11 +158,6 @@ impl Store {
     /// server through [`Observer::awaited`]. Look for the key afterwards, in a new snapshot.
     pub fn arm(&self, class: u32) -> Armed {
         self.arena.arm(class)
-    }
-
-    /// The classes that the server has armed and nobody has written since.
-    pub fn armed_by_server(&self) -> u32 {
-        self.arena.armed_by_server()
     }
 
     /// Blocks a client's thread until its class is written, a signal comes, or `limit` passes.

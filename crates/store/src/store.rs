@@ -9,7 +9,7 @@ use std::{
 };
 
 use hither_arena::{Account, Arena, HugePages, Surplus, Usage};
-use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 
 use crate::{
     Clock,
@@ -49,8 +49,8 @@ pub trait Observer: Send + Sync {
     fn changed(&self);
     /// There may be work for [`Store::make_huge`].
     fn grew(&self);
-    /// A key was written that the server may be waiting for.
-    fn awaited(&self);
+    /// Keys of these classes were written, and the server may be waiting for them.
+    fn awaited(&self, classes: u32);
 }
 
 /// What stays the same when the data moves to another arena.
@@ -213,7 +213,7 @@ impl Store {
 
     #[inline(always)]
     pub(crate) fn hash(&self, key: &[u8]) -> Hash {
-        Hash(rapidhash_v3_nano_inline::<true, false>(key, &self.secrets))
+        Hash(rapidhash_v3_inline::<true, false, false>(key, &self.secrets))
     }
 
     /// The counts of a keyspace that the caller's snapshot or lock keeps alive.
@@ -264,7 +264,7 @@ impl Store {
         if self.arena.wake(classes)
             && let Some(observer) = self.lineage.observer.get()
         {
-            observer.awaited();
+            observer.awaited(classes);
         }
     }
 

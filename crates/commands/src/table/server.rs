@@ -20,6 +20,8 @@ super::declare::server_commands! {
             "", "Closes the connection once its replies are sent.";
         Reset "reset" 1 [NO_AUTH FAST] [],
             "", "Returns the connection to the state that it started in.";
+        Attach "attach" 3 [READ WRITE NO_MULTI] [],
+            "layout <mpk|hidden>", "Hands the tenant's memory to a process on the Unix socket. Client libraries send it.";
         ClientId "client|id" 2 [] [],
             "", "Returns the connection's number.";
         ClientSetName "client|setname" 3 [] [],
@@ -35,6 +37,10 @@ super::declare::server_commands! {
         ClientKill "client|kill" -3 [DANGEROUS NO_MULTI] [],
             "<address|[ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME <YES|NO>]>",
             "Closes those of the tenant's connections that match.";
+    }
+    Generic {
+        WaitKey "waitkey" 3 [READ] [every(1, INSPECTS)],
+            "key timeout", "Sleeps until the key exists and returns 1, or returns 0 after timeout seconds. A timeout of 0 never ends.";
     }
     Server {
         Info "info" -1 [DANGEROUS] [],
@@ -79,6 +85,8 @@ super::declare::server_commands! {
             "Changes a tenant's password or quotas while it runs.";
         TenantDrop "tenant|drop" 3 [OPERATOR DANGEROUS NO_MULTI] [],
             "name", "Removes a tenant with its connections, keys and libraries.";
+        TenantReset "tenant|reset" 3 [OPERATOR DANGEROUS NO_MULTI] [],
+            "name", "Gives a tenant new, empty memory, even if a client has corrupted the old. Its libraries and logins stay.";
         TenantList "tenant|list" 2 [OPERATOR DANGEROUS] [],
             "", "Describes every tenant.";
         TenantUsage "tenant|usage" -2 [] [],

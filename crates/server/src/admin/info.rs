@@ -15,7 +15,7 @@ use crate::{
 
 type Section = fn(&Admin<'_>, &mut Fields);
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("Server", server),
     ("Clients", clients),
     ("Memory", memory),
@@ -29,6 +29,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("Cluster", |_, fields| {
         fields.add(&[("cluster_enabled", &0)])
     }),
+    ("Attach", attach),
     ("Tenants", tenants),
     ("Keyspace", keyspace),
 ];
@@ -99,7 +100,7 @@ fn clients(admin: &Admin<'_>, fields: &mut Fields) {
     fields.add(&[
         ("connected_clients", &admin.tenant.connections()),
         ("maxclients", &admin.tenant.quotas().connections),
-        ("blocked_clients", &0),
+        ("blocked_clients", &admin.tenant.waiters.len()),
     ]);
 }
 
@@ -153,6 +154,28 @@ fn cpu(admin: &Admin<'_>, fields: &mut Fields) {
         admin.tenant.cpu_time(&admin.shared.executor).as_secs_f64()
     );
     fields.add(&[("used_cpu_sys", &"0.000000"), ("used_cpu_user", &seconds)]);
+}
+
+fn attach(admin: &Admin<'_>, fields: &mut Fields) {
+    let lines = crate::attach::info_lines(admin.tenant);
+    fields.add(&[
+        (
+            "attach_allowed",
+            &u8::from(admin.tenant.quotas().attach && admin.shared.lifeline.is_some()),
+        ),
+        (
+            "attach_protection",
+            &hither_store::Protection::available().name(),
+        ),
+        ("attached_clients", &lines.len()),
+        (
+            "memory_corrupt",
+            &u8::from(admin.tenant.store().is_corrupt()),
+        ),
+    ]);
+    lines
+        .iter()
+        .for_each(|(name, line)| fields.add(&[(name, line)]));
 }
 
 fn tenants(admin: &Admin<'_>, fields: &mut Fields) {

@@ -50,13 +50,14 @@ impl Admin<'_> {
             TenantCreate => self.tenant_create(args)?,
             TenantSet => self.tenant_set(args).await?,
             TenantDrop => self.tenant_drop(args).await?,
-            TenantLoginSet => self.login_set(args)?,
-            TenantLoginDrop => self.login_drop(args)?,
+            TenantLoginSet => self.login_set(args).await?,
+            TenantLoginDrop => self.login_drop(args).await?,
+            TenantReset => self.tenant_reset(args).await?,
             TenantList => self.tenant_list().await?,
             TenantUsage => self.tenant_usage(args).await?,
-            Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch | Unwatch | Fcall
-            | FcallRo | FunctionLoad | FunctionList | FunctionDelete | FunctionFlush
-            | FunctionStats => {
+            Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch
+            | Unwatch | Fcall | FcallRo | FunctionLoad | FunctionList | FunctionDelete
+            | FunctionFlush | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }
         }

@@ -226,7 +226,7 @@ impl Admin<'_> {
         Ok(())
     }
 
-    pub(super) fn login_set(&mut self, args: Args<'_>) -> Result<(), Error> {
+    pub(super) async fn login_set(&mut self, args: Args<'_>) -> Result<(), Error> {
         self.require_password()?;
         let (tenant, name) = (self.find_tenant(args.at(2))?, valid_name(args.at(3))?);
         let changes = Changes::parse(args.skip(4), LOGIN_OPTIONS)?;
@@ -249,16 +249,40 @@ impl Admin<'_> {
                 password: Some(password),
             }),
         );
+        if role != Role::Full {
+            self.shared
+                .tenants
+                .shut_out(&tenant, name)
+                .await
+                .map_err(Error::new)?;
+        }
         self.reply_with(generated);
         Ok(())
     }
 
-    pub(super) fn login_drop(&mut self, args: Args<'_>) -> Result<(), Error> {
+    pub(super) async fn tenant_reset(&mut self, args: Args<'_>) -> Result<(), Error> {
+        let tenant = self.find_tenant(args.at(2))?;
+        self.shared
+            .tenants
+            .reset(&tenant)
+            .await
+            .map_err(Error::new)?;
+        tracing::info!("emptied the tenant {}", tenant.name);
+        self.out.ok();
+        Ok(())
+    }
+
+    pub(super) async fn login_drop(&mut self, args: Args<'_>) -> Result<(), Error> {
         let (tenant, name) = (self.find_tenant(args.at(2))?, valid_name(args.at(3))?);
         tenant
             .login(name)
             .ok_or_else(|| Error::new(format!("ERR no such login '{}/{name}'", tenant.name)))?;
         tenant.set_login(name, None);
+        self.shared
+            .tenants
+            .shut_out(&tenant, name)
+            .await
+            .map_err(Error::new)?;
         self.out.ok();
         Ok(())
     }

@@ -111,6 +111,12 @@ impl Member {
             }
             ServerCommand::FunctionDelete => return caller.function_delete(args, out),
             ServerCommand::FunctionFlush => return caller.function_flush(args, out),
+            // As in Redis, nothing blocks inside a transaction.
+            ServerCommand::WaitKey => {
+                super::socket_commands::timeout(args.at(2))?;
+                out.integer(transaction.get(args.at(1)).is_some().into());
+                return Ok(());
+            }
             ServerCommand::FunctionStats => {
                 caller.function_stats(out);
                 return Ok(());

@@ -10,6 +10,7 @@ mod login;
 mod member;
 mod multi;
 mod session;
+mod socket_commands;
 
 use std::{
     io::{self, ErrorKind, IoSlice},
@@ -147,6 +148,11 @@ impl Connection {
         for (index, &spec) in specs[..count].iter().enumerate() {
             let (args, before_bytes) = (self.requests.get(index), self.session.out.held_bytes());
             if !self.session.run_at_once(spec, args) {
+                if let Some(spec) = spec.filter(|spec| self.session.needs_socket(spec)) {
+                    Box::pin(self.run_socket_command(spec, index)).await?;
+                    yield_now().await;
+                    continue;
+                }
                 self.session.run(spec, args).await;
                 if self.session.closing {
                     break;

@@ -126,6 +126,18 @@ impl Socket {
         }
     }
 
+    /// Fails once the peer has closed, and reads nothing.
+    pub fn poll_closed(&mut self) -> Poll<io::Result<()>> {
+        match self.task.is(Readiness::Closed) {
+            true => Poll::Ready(Err(ErrorKind::UnexpectedEof.into())),
+            false => self.wait_for(Interest::READABLE),
+        }
+    }
+
+    pub fn inner(&self) -> &socket2::Socket {
+        &self.socket
+    }
+
     /// Waits for the next connection to a listening socket.
     pub async fn accept(&mut self) -> io::Result<(socket2::Socket, socket2::SockAddr)> {
         poll_fn(|_| {

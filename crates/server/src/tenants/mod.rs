@@ -1,15 +1,19 @@
 //! Tenants: what each owns, who may log in as it, and what it has used.
 
+mod attached;
 mod clients;
 mod login;
 mod overdraft;
 mod quotas;
 mod registry;
+mod relocation;
 mod tenant;
 mod upkeep;
 mod usage;
+mod waiters;
 
 pub(crate) use self::{
+    attached::{Attached, Place},
     clients::{Card, Seat},
     login::{Login, Password, Role},
     overdraft::Tab,

@@ -5,15 +5,12 @@ use std::{
     ops::Bound,
     sync::{
         Arc, OnceLock,
-        atomic::{
-            AtomicBool, AtomicU32, AtomicUsize,
-            Ordering::{AcqRel, Relaxed, Release},
-        },
+        atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
 
-use hither_limits::{GIB, KIB, connections::TENANTS};
+use hither_limits::{KIB, connections::TENANTS};
 use hither_store::{Account, Pool, Store, Urgency};
 use parking_lot::{Mutex, RwLock};
 
@@ -33,7 +30,7 @@ pub(crate) struct Tenants {
     all: RwLock<BTreeMap<String, Arc<Tenant>>>,
     pub pool: Arc<Pool>,
     pub functions: Arc<Functions>,
-    executor: Arc<Executor>,
+    pub(super) executor: Arc<Executor>,
     background: Background,
     /// The free memory that all tenants keep for reuse.
     warm_bytes: Arc<AtomicUsize>,
@@ -85,7 +82,12 @@ impl Tenants {
         if account.room_bytes(Urgency::Data) < EMPTY_TENANT_BYTES {
             return Err("OOM the server has no memory left for another tenant".to_owned());
         }
-        let store = Store::create(self.capacity_bytes(quotas), account.clone())
+        let create = if quotas.attach {
+            Store::create_shareable
+        } else {
+            Store::create
+        };
+        let store = create(self.capacity_bytes(name, quotas), account.clone())
             .map_err(|error| format!("ERR cannot map memory for the tenant: {error}"))?;
         let tenant = Arc::new(Tenant {
             name: name.to_owned(),
@@ -94,6 +96,8 @@ impl Tenants {
             account,
             share: self.executor.share(quotas.weight),
             usage: Default::default(),
+            waiters: Default::default(),
+            attachments: Mutex::default(),
             store: Mutex::new(store),
             quotas: Mutex::new(quotas),
             cpu_limit_ms: AtomicU32::new(quotas.cpu_limit_ms),
@@ -117,20 +121,20 @@ impl Tenants {
         Ok(tenant)
     }
 
-    /// Changes a tenant's quotas. If its memory outgrows the arena, the data moves to a new one first.
+    /// Changes a tenant's quotas. If its arena does not suit them, the data moves to a new one.
     pub async fn change(
         &self,
         tenant: &Arc<Tenant>,
         change: &(dyn Fn(Quotas) -> Quotas + Sync),
     ) -> Result<(), String> {
-        let quotas = change(tenant.quotas());
-        if tenant.store().capacity_bytes() < self.needed_bytes(quotas) {
-            // A quota that is raised once is often raised again.
-            let ample_bytes = self.capacity_bytes(quotas).next_power_of_two();
-            self.relocate(tenant, ample_bytes.min(2 * self.pool.limit_bytes()))
-                .await?;
+        let before = tenant.quotas();
+        // The new quotas come first, so that nobody attaches to an arena that is being left.
+        self.apply(tenant, change)?;
+        let fitted = self.fit_arena(tenant, before).await;
+        if fitted.is_err() {
+            self.apply(tenant, &|_| before)?;
         }
-        self.apply(tenant, change)
+        fitted
     }
 
     /// Removes a tenant, closes its connections, and waits until its memory is back.
@@ -144,6 +148,12 @@ impl Tenants {
         self.detach(async move {
             tenant.for_each_task(|task| task.cancel()).await;
             tenant.upkeep.get().inspect(|task| task.cancel());
+            tenant.store().retire();
+            tenant
+                .attached()
+                .into_iter()
+                .filter_map(|(_, client)| client.task)
+                .for_each(|task| task.cancel());
             tenant.libraries.flush();
             let (store, account) = (tenant.store(), tenant.account.clone());
             drop_last(tenant, &background).await;
@@ -167,57 +177,16 @@ impl Tenants {
         self.executor.set_weight(&tenant.share, quotas.weight);
         tenant.cpu_limit_ms.store(quotas.cpu_limit_ms, Relaxed);
         tenant.store().set_eviction(quotas.eviction);
+        tenant.store().limit_clients(0);
         *current = quotas;
         Ok(())
     }
 
-    /// Twice the quota, so that free runs which are too short do not keep a tenant from its quota.
-    fn needed_bytes(&self, quotas: Quotas) -> usize {
-        2 * quotas.memory_bytes.min(self.pool.limit_bytes())
-    }
-
-    /// Address space costs nothing, so a small tenant gets enough to grow without moving.
-    fn capacity_bytes(&self, quotas: Quotas) -> usize {
-        self.needed_bytes(quotas)
-            .max(GIB.min(2 * self.pool.limit_bytes()))
-    }
-
-    async fn relocate(&self, tenant: &Arc<Tenant>, capacity_bytes: usize) -> Result<(), String> {
-        let mover = Background::start("mover")
-            .map_err(|error| format!("ERR cannot start a thread: {error}"))?;
-        if tenant.moving.swap(true, AcqRel) {
-            return Err(format!(
-                "ERR tenant '{}' is still moving to a larger arena; try again",
-                tenant.name
-            ));
-        }
-        let tenant = tenant.clone();
-        let executor = self.executor.clone();
-        self.detach(async move {
-            let old = tenant.store();
-            let source = old.clone();
-            let moved = mover
-                .run(move || source.move_to_larger(capacity_bytes))
-                .await;
-            let moved = moved.map(|larger| *tenant.store.lock() = larger);
-            // A change of policy during the copy went to the old arena.
-            tenant.store().set_eviction(tenant.quotas.lock().eviction);
-            tenant.moving.store(false, Release);
-            moved.map_err(|error| {
-                format!("OOM cannot copy the tenant's data to a larger arena: {error}")
-            })?;
-            // Idle connections let go of the old arena once they are woken.
-            tenant.for_each_task(|task| task.nudge()).await;
-            executor.spawn(tenant.share.clone(), |_| async move {
-                drop_last(old, &mover).await
-            });
-            Ok(())
-        })
-        .await
-    }
-
     /// Runs `work` as a task of its own, and waits for it.
-    async fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+    pub(super) async fn detach<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> T {
         let done = Arc::new(crate::executor::Signal::default());
         let sender = done.clone();
         self.executor.spawn(self.executor.share(1), |_| async move {
@@ -228,7 +197,7 @@ impl Tenants {
 }
 
 /// Waits for other owners to let go, so that the freeing falls to `background` and not to a worker.
-async fn drop_last<T: Send + Sync + 'static>(shared: Arc<T>, background: &Background) {
+pub(super) async fn drop_last<T: Send + Sync + 'static>(shared: Arc<T>, background: &Background) {
     const PATIENCE: Duration = Duration::from_secs(10);
     let started = Instant::now();
     while Arc::strong_count(&shared) > 1 && started.elapsed() < PATIENCE {

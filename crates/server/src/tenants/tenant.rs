@@ -42,6 +42,8 @@ pub(crate) struct Tenant {
     pub overdraft: Arc<Overdraft>,
     pub share: Arc<Share>,
     pub usage: Usage,
+    pub waiters: super::waiters::Waiters,
+    pub(super) attachments: Mutex<BTreeMap<hither_store::Owner, super::Attached>>,
     pub libraries: Arc<Libraries>,
     pub(super) store: Mutex<Arc<Store>>,
     pub(super) quotas: Mutex<Quotas>,
@@ -49,7 +51,7 @@ pub(crate) struct Tenant {
     pub(super) cpu_limit_ms: AtomicU32,
     pub(super) members: Mutex<Members>,
     pub(super) upkeep: OnceLock<Arc<Task>>,
-    /// Whether its data is moving to a larger arena.
+    /// Whether its data is moving to another arena.
     pub(super) moving: AtomicBool,
 }
 

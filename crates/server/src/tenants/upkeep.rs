@@ -40,6 +40,12 @@ impl Observer for Bell {
         self.changed.send(());
     }
 
+    fn awaited(&self, classes: u32) {
+        if let Some(tenant) = self.tenant.upgrade().filter(|_| classes != 0) {
+            tenant.waiters.wake(classes);
+        }
+    }
+
     fn grew(&self) {
         let large = |tenant: &Arc<Tenant>| tenant.account.used_bytes() >= Store::HUGE_BYTES;
         if self.tenant.upgrade().as_ref().is_some_and(large) && !self.collapsing.swap(true, AcqRel)
@@ -51,6 +57,23 @@ impl Observer for Bell {
 }
 
 impl Bell {
+    fn name_lock_holder(&self) {
+        let Some(tenant) = self.tenant.upgrade() else {
+            return;
+        };
+        let holder = tenant
+            .attached()
+            .into_iter()
+            .find(|(owner, _)| Some(*owner) == tenant.store().lock_owner());
+        if let Some((_, client)) = holder {
+            tracing::warn!(
+                "process {} holds the writer lock of the tenant {}, and may be stopped",
+                client.pid,
+                tenant.name
+            );
+        }
+    }
+
     /// Does a little, then queues again behind other tenants' work.
     fn collapse(&self) {
         self.collapsing.store(false, Release);
@@ -91,6 +114,7 @@ pub(super) fn start(
 async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
     let mut transaction = Box::new(Transaction::new(store));
     let (mut next_round, mut next_sweep) = (None, Instant::now());
+    let mut corrupt = false;
     loop {
         let changed = match next_round {
             Some(time) => within(time, bell.changed.receive()).await.is_some(),
@@ -115,10 +139,26 @@ async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
         {
             Ok(tidied) => tidied,
             Err(Error::Corrupt) => {
-                if let Some(tenant) = bell.tenant.upgrade() {
-                    tracing::error!("the memory of the tenant {} is corrupt", tenant.name);
+                transaction.release();
+                if let Some(tenant) = bell
+                    .tenant
+                    .upgrade()
+                    .filter(|_| !std::mem::replace(&mut corrupt, true))
+                {
+                    tracing::error!(
+                        "the memory of the tenant {0} is corrupt; TENANT RESET {0} empties it",
+                        tenant.name
+                    );
                 }
-                return;
+                next_round = None;
+                continue;
+            }
+            Err(Error::Busy) => {
+                bell.name_lock_holder();
+                Tidied {
+                    held_back: true,
+                    ..Tidied::default()
+                }
             }
             Err(_) => Tidied {
                 held_back: true,
@@ -126,6 +166,7 @@ async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
             },
         };
         transaction.release();
+        corrupt = false;
         if tidied.examined > 8 * tidied.expired {
             next_sweep = Instant::now() + started.elapsed() * SWEEP_RESTS;
         }

@@ -21,7 +21,7 @@ struct Nobody;
 impl Observer for Nobody {
     fn changed(&self) {}
     fn grew(&self) {}
-    fn awaited(&self) {}
+    fn awaited(&self, _: u32) {}
 }
 
 fn contents(store: &Arc<Store>) -> Contents {

@@ -61,6 +61,11 @@ impl Transaction {
         self.try_lock().ok_or(Error::Conflict)
     }
 
+    /// Takes the writer lock, and keeps it until [`Self::unlock`].
+    pub async fn keep_lock(&mut self) -> Result<(), Error> {
+        self.lock().await.map(drop)
+    }
+
     /// Like [`Self::pace`], for a commit that must keep the lock. Only its own tenant's writers wait.
     #[inline]
     pub(super) async fn pace_locked(&mut self, work_ns: usize) {

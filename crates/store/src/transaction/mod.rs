@@ -250,6 +250,15 @@ impl Transaction {
         self.verdict()
     }
 
+    /// For an attempt that never yields, between its steps: gives up the lock, and keeps a gate closed.
+    pub fn keep_up(&mut self) -> Result<(), Error> {
+        self.unlock();
+        if self.trouble.gate.is_some() {
+            self.note_pause();
+        }
+        self.verdict()
+    }
+
     /// Whether what the attempt has read can be trusted, and with it any error that it ended in.
     #[inline(always)]
     pub fn verdict(&self) -> Result<(), Error> {

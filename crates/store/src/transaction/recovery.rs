@@ -13,6 +13,9 @@ impl Transaction {
     pub async fn recover_from(&mut self, dead: Owner) -> Result<(), Error> {
         self.release();
         let store = self.store.clone();
+        if store.is_corrupt() {
+            return Err(Error::Corrupt);
+        }
         let timeline = store.arena.timeline();
         timeline.forget_reader(dead);
         self.take_lock_from(dead).await;
@@ -27,7 +30,7 @@ impl Transaction {
         self.release();
         // It may have died between a commit and the calls that tell others of it.
         store.arena.wake_clients(u32::MAX);
-        store.announce_everything();
+        store.pass_on(u32::MAX);
         result
     }
 

@@ -30,6 +30,12 @@ impl Transaction {
         result.unwrap_or_else(|error| error == Error::Conflict)
     }
 
+    /// The same for an attached client, which may only have used up what it was allowed so far.
+    pub async fn relieve_client(&mut self, wanted_bytes: usize, round: u32) -> bool {
+        self.store.limit_clients(wanted_bytes);
+        (round == 1 && self.has_room(wanted_bytes)) || self.relieve(wanted_bytes, round).await
+    }
+
     async fn find_room(&mut self, wanted_bytes: usize, round: u32) -> Result<bool, Error> {
         let before = self.store.usage();
         let mut freed = self.expire().await?.1 > 0;

@@ -1,0 +1,228 @@
+//! The handle through which an application works on its tenant's keys.
+
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use hither_resp::{OwnedArgs, Value};
+use hither_store::{Mode, Protection};
+
+use crate::{
+    Buffer, Error, Options, Result, Transaction, View,
+    error::Fault,
+    lane::{Lane, Lanes, Plan},
+    transaction,
+};
+
+pub(crate) const READ: Plan = Plan {
+    mode: Mode::ReadOnly,
+    timed: false,
+};
+const WRITE: Plan = Plan {
+    mode: Mode::ReadWrite,
+    timed: false,
+};
+pub(crate) const TIMED_WRITE: Plan = Plan {
+    mode: Mode::ReadWrite,
+    timed: true,
+};
+/// Up to this size a write is too short to need the time.
+const SHORT_BYTES: usize = 16 * 1024;
+/// How often a waiter looks up to see whether the server still lives.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+
+/// A tenant's keys, in shared memory. Clones share one attachment, which ends when the last of
+/// them and the last [`View`] are dropped.
+#[derive(Clone)]
+pub struct Store(pub(crate) Arc<Lanes>);
+
+impl Store {
+    pub(crate) fn new(options: Options) -> Result<Self> {
+        Ok(Self(Arc::new(Lanes::new(options)?)))
+    }
+
+    /// How the store's metadata is kept from this process's stray writes.
+    pub fn protection(&self) -> Protection {
+        Protection::available()
+    }
+
+    /// Sets `key` to a copy of `value`, like `SET`.
+    pub fn put(&self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
+        let (key, value) = (key.as_ref(), value.as_ref());
+        if value.len() <= SHORT_BYTES {
+            return self.0.run(WRITE, |lane| {
+                Ok(lane.transaction.put_buffered(key, value, None)?)
+            });
+        }
+        self.0
+            .run(TIMED_WRITE, |lane| transaction::put(lane, key, value, None))
+    }
+
+    /// The same, for a key that expires after `ttl`.
+    pub fn put_expiring(
+        &self,
+        key: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+        ttl: Duration,
+    ) -> Result<()> {
+        let (key, value) = (key.as_ref(), value.as_ref());
+        self.0.run(TIMED_WRITE, |lane| {
+            transaction::put(lane, key, value, Some(ttl))
+        })
+    }
+
+    /// Sets `key` to a value that lasts only while some process has a [`View`] of it, and returns
+    /// the first. The key goes when the last view is dropped or its process dies.
+    pub fn put_ephemeral(&self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<View> {
+        let mut buffer = self.create(key, value.as_ref().len())?;
+        buffer.copy_from_slice(value.as_ref());
+        buffer.seal_ephemeral()
+    }
+
+    /// A copy of the value of `key`.
+    pub fn get(&self, key: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
+        let key = key.as_ref();
+        self.0.run(READ, |Lane { transaction, .. }| {
+            Ok(transaction
+                .get(key)
+                .map(|entry| transaction.bytes(entry).to_vec()))
+        })
+    }
+
+    /// Shows `look` the value where it lies, which costs the same for any size. Until `look` returns,
+    /// nothing that the tenant replaces is freed, so take a [`View`] for anything long.
+    #[inline]
+    pub fn read<T>(
+        &self,
+        key: impl AsRef<[u8]>,
+        look: impl FnOnce(&[u8]) -> T,
+    ) -> Result<Option<T>> {
+        let (key, mut look) = (key.as_ref(), Some(look));
+        self.0.run(
+            READ,
+            |Lane {
+                 transaction,
+                 attachment,
+             }| {
+                let entry = transaction.get(key);
+                transaction.verdict()?;
+                let _shut = attachment.store.shut();
+                Ok(entry.and_then(|entry| Some(look.take()?(transaction.exposed(entry)))))
+            },
+        )
+    }
+
+    /// The value of `key` where it lies. It stays as it is whatever happens to the key or the server.
+    #[inline]
+    pub fn view(&self, key: impl AsRef<[u8]>) -> Result<Option<View>> {
+        let (key, mut has_seen_it_go) = (key.as_ref(), false);
+        self.0.run(READ, |lane| {
+            let Some(entry) = lane.transaction.get(key) else {
+                return Ok(None);
+            };
+            let pin = lane.transaction.view(entry)?;
+            if !pin.is_ephemeral() {
+                return Ok(Some(View::lasting(pin)));
+            }
+            let is_holder = lane.attachment.drive(lane.transaction.confirm(&pin))??;
+            match is_holder || std::mem::replace(&mut has_seen_it_go, true) {
+                // A value that has gone and is still there is a copy under another key.
+                true => Ok(Some(View::ephemeral(pin, lane.attachment.clone()))),
+                false => Err(hither_store::Error::Conflict.into()),
+            }
+        })
+    }
+
+    /// Whether `key` exists.
+    pub fn contains(&self, key: impl AsRef<[u8]>) -> Result<bool> {
+        let key = key.as_ref();
+        self.0
+            .run(READ, |lane| Ok(lane.transaction.get(key).is_some()))
+    }
+
+    /// Removes `key`, and returns whether it existed.
+    pub fn delete(&self, key: impl AsRef<[u8]>) -> Result<bool> {
+        let key = key.as_ref();
+        self.0.run(WRITE, |lane| transaction::delete(lane, key))
+    }
+
+    /// A buffer of `size` bytes in the store, which becomes the value of `key` when it is sealed.
+    pub fn create(&self, key: impl AsRef<[u8]>, size: usize) -> Result<Buffer> {
+        Buffer::new(self.clone(), key.as_ref(), size)
+    }
+
+    /// Sleeps until `key` exists, whoever writes it, and returns its value.
+    ///
+    /// # Errors
+    /// [`Error::TimedOut`] once `timeout` has passed.
+    pub fn wait(&self, key: impl AsRef<[u8]>, timeout: Option<Duration>) -> Result<View> {
+        let key = key.as_ref();
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        loop {
+            if let Some(view) = self.view(key)? {
+                return Ok(view);
+            }
+            let left = deadline.map_or(LONGEST_SLEEP, |it| {
+                it.saturating_duration_since(Instant::now())
+            });
+            if left.is_zero() {
+                return Err(Error::TimedOut);
+            }
+            let (attachment, armed) = self.0.run(READ, |Lane { attachment, .. }| {
+                Ok((
+                    attachment.clone(),
+                    attachment.store.arm(attachment.store.class_of(key)),
+                ))
+            })?;
+            if !self.contains(key)?
+                && let Some(_open) = attachment.store.open()
+            {
+                attachment.store.sleep(armed, left.min(LONGEST_SLEEP));
+            }
+        }
+    }
+
+    /// Runs `body` as one transaction and returns its result. On a conflict it runs again, so it
+    /// should do nothing else that lasts. If it fails or panics, nothing is written.
+    pub fn transaction<T, E: From<Error>>(
+        &self,
+        mut body: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut refusal = None;
+        let result = self.0.run(TIMED_WRITE, |lane| {
+            refusal = None;
+            Transaction::attempt(lane, &mut body)?.map_err(|error| {
+                refusal = Some(error);
+                Error::Retry.into()
+            })
+        });
+        result.map_err(|error| match (error, refusal) {
+            (Error::Retry, Some(refusal)) => refusal,
+            (error, _) => error.into(),
+        })
+    }
+
+    /// Runs any data command in this process, and returns its RESP3 reply.
+    ///
+    /// # Errors
+    /// [`Error::Command`] for an error reply.
+    pub fn command(&self, words: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Value> {
+        let words: OwnedArgs = words.into_iter().collect();
+        let (command, mode) = transaction::find(&words)?;
+        self.0
+            .run(Plan { mode, timed: true }, |lane| -> Result<_, Fault> {
+                transaction::execute(lane, command, &words)
+            })
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Store")
+            .field(&self.0.options)
+            .finish()
+    }
+}
