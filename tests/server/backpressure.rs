@@ -154,16 +154,11 @@ fn memory_that_a_failed_reply_or_a_logout_leaves_behind_is_freed() {
         assert_eq!(raw.receive_bytes(12), b":0\r\n+RESET\r\n");
         connections.push(raw);
     }
-    let started = std::time::Instant::now();
     eventually("the freeing", || {
         resident(&server) < before_bytes + 16 * MIB
     });
     // It was not the deadline for logging in that freed them.
-    if started.elapsed() < Duration::from_secs(5) {
-        assert_eq!(connections[19].call(&["AUTH", "ann", SECRET]), ok());
-    } else {
-        assert!(info(&mut server.client(), "server_connections") > 11);
-    }
+    assert_eq!(connections[19].call(&["AUTH", "ann", SECRET]), ok());
 }
 
 #[test]
