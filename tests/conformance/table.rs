@@ -10,7 +10,9 @@ use super::{
 };
 
 fn shared_commands() -> impl Iterator<Item = &'static Spec> {
-    hither_commands::all().filter(|spec| spec.group != Group::Tenant)
+    let is_own =
+        |spec: &Spec| spec.group == Group::Tenant || matches!(spec.name, "attach" | "waitkey");
+    hither_commands::all().filter(move |spec| !is_own(spec))
 }
 
 /// Those of `wanted` that are in a list of names.

@@ -50,6 +50,7 @@ const EXAMPLES: &[(&str, &str)] = &[
         "FUNCTION DELETE basics; FUNCTION LOAD LIBRARY; FUNCTION DELETE basics",
     ),
     ("tenant|usage", "TENANT USAGE victim"),
+    ("waitkey", "WAITKEY loot 0.01"),
 ];
 
 /// Commands whose replies hold times, ports or numbers of connections. Only their digits may differ.
@@ -70,6 +71,7 @@ fn from_syntax(spec: &Spec) -> String {
             "pattern" => "*",
             "cursor" | "start" | "index1" => "0",
             "index" | "index2" => "1",
+            "timeout" => "0.01",
             _ => "100000",
         };
         request.extend(is_needed.then(|| format!(" {argument}")));
@@ -185,7 +187,8 @@ fn no_command_shows_or_changes_another_tenants_state() {
             scripts.push(format!("MULTI; {plain}; EXEC"));
         }
         scripts.push(plain);
-        let mut has_run = spec.subcommands().next().is_some();
+        // `ATTACH` works only on a Unix socket; the tests of local attach check what it hands over.
+        let mut has_run = spec.subcommands().next().is_some() || spec.name == "attach";
         for (script, prelude) in scripts.iter().flat_map(|it| [(it, ""), (it, "SET loot 1")]) {
             let [beside, alone] = servers
                 .each_ref()

@@ -71,6 +71,15 @@ impl Capacity {
         })
     }
 
+    /// Claims a descriptor that is no connection: an arena's file, or an attached client's pidfd.
+    pub fn claim(self: &Arc<Self>, is_operator: bool) -> Result<Ticket, &'static str> {
+        let ticket = self
+            .admit()
+            .and_then(|mut ticket| ticket.log_in(is_operator).then_some(ticket));
+        ticket
+            .ok_or("ERR max number of clients reached: the server has no file descriptor to spare")
+    }
+
     pub fn close_oldest_anonymous(&self) -> bool {
         let oldest = self.anonymous.lock().pop_first();
         oldest.map(|(_, task)| task.cancel()).is_some()

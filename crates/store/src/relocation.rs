@@ -58,8 +58,14 @@ impl Store {
             }
             let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
             arena = create(self.arena.reach_bytes())?;
+            // Shutting a client out must not depend on what memory it and others have left.
+            let urgency = if destination.forced {
+                Urgency::Essential
+            } else {
+                Urgency::Working
+            };
             self.arena
-                .charge_to(leftover, Urgency::Working)
+                .charge_to(leftover, urgency)
                 .map_err(io::Error::other)?;
             self.arena.copy_into(&hold.lock, &arena);
         }

@@ -213,7 +213,10 @@ impl Store {
 
     #[inline(always)]
     pub(crate) fn hash(&self, key: &[u8]) -> Hash {
-        Hash(rapidhash_v3_inline::<true, false, false>(key, &self.secrets))
+        Hash(rapidhash_v3_inline::<true, false, false>(
+            key,
+            &self.secrets,
+        ))
     }
 
     /// The counts of a keyspace that the caller's snapshot or lock keeps alive.

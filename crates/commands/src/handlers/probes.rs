@@ -36,3 +36,9 @@ pub(crate) async fn time(_: &mut Transaction, _: Args<'_>, out: &mut Writer) -> 
     out.bulk(itoa::Buffer::new().format(now.subsec_micros()));
     Ok(())
 }
+
+/// For a setting that makes no difference on a single server.
+pub(crate) async fn accept(_: &mut Transaction, _: Args<'_>, out: &mut Writer) -> Outcome {
+    out.ok();
+    Ok(())
+}

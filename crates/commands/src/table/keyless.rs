@@ -16,6 +16,8 @@ super::declare::data_commands! {
             "[message]", "Returns PONG, or the message.";
         Echo "echo" 2 [FAST] [] => inline(probes::echo),
             "message", "Returns the message.";
+        ReadOnly "readonly" 1 [FAST] [] => inline(probes::accept),
+            "", "Does nothing, since there are no replicas. Tools such as valkey-cli --bigkeys send it.";
     }
     Server {
         Time "time" 1 [FAST NO_FUNCTION] [] => inline(probes::time),

@@ -10,6 +10,7 @@ use hither_store::Eviction;
 
 use super::Admin;
 use crate::{
+    capacity::Ticket,
     human_size, parse_size,
     tenants::{Login, OPERATOR, Password, Quotas, Role, eviction_name},
 };
@@ -169,10 +170,12 @@ impl Admin<'_> {
             role: Role::Full,
             password: Some(password),
         };
-        self.shared
-            .tenants
-            .create(name, login, changes.applied_to(Quotas::default()))
-            .map_err(Error::new)?;
+        let ticket = self.file_ticket(&changes)?;
+        let created =
+            self.shared
+                .tenants
+                .create(name, login, changes.applied_to(Quotas::default()));
+        *created.map_err(Error::new)?.file_ticket.lock() = ticket;
         tracing::info!("created the tenant {name}");
         self.reply_with(generated);
         Ok(())
@@ -194,11 +197,15 @@ impl Admin<'_> {
                 "ERR the operator's password comes from HITHER_PASSWORD or the configuration file",
             ));
         }
+        let ticket = self.file_ticket(&changes)?;
         self.shared
             .tenants
             .change(&tenant, &|quotas| changes.applied_to(quotas))
             .await
             .map_err(Error::new)?;
+        if changes.attach.is_some() {
+            *tenant.file_ticket.lock() = ticket;
+        }
         if changes.password.is_some() {
             tenant.set_login(
                 "",
@@ -285,6 +292,11 @@ impl Admin<'_> {
             .map_err(Error::new)?;
         self.out.ok();
         Ok(())
+    }
+
+    fn file_ticket(&self, changes: &Changes) -> Result<Option<Ticket>, Error> {
+        let claim = || self.shared.capacity.claim(false).map_err(Error::new);
+        (changes.attach == Some(true)).then(claim).transpose()
     }
 
     fn require_password(&self) -> Result<(), Error> {

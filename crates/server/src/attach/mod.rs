@@ -120,14 +120,13 @@ fn forbidden(tenant: &Tenant) -> Error {
 
 /// One for the socket and one for the pidfd.
 fn tickets(shared: &Shared, tenant: &Tenant) -> Result<[Ticket; 2], Error> {
-    let ticket = || {
-        let mut ticket = shared.capacity.admit()?;
-        ticket.log_in(tenant.name == OPERATOR).then_some(ticket)
+    let claim = || {
+        shared
+            .capacity
+            .claim(tenant.name == OPERATOR)
+            .map_err(Error::new)
     };
-    let both = ticket().and_then(|first| Some([first, ticket()?]));
-    both.ok_or_else(|| {
-        Error::new("ERR max number of clients reached: the server has no file descriptor to spare")
-    })
+    Ok([claim()?, claim()?])
 }
 
 fn send_files(

@@ -97,6 +97,7 @@ impl Tenants {
             share: self.executor.share(quotas.weight),
             usage: Default::default(),
             waiters: Default::default(),
+            file_ticket: Mutex::default(),
             attachments: Mutex::default(),
             store: Mutex::new(store),
             quotas: Mutex::new(quotas),

@@ -42,6 +42,8 @@ pub(crate) struct Tenant {
     pub overdraft: Arc<Overdraft>,
     pub share: Arc<Share>,
     pub usage: Usage,
+    /// Pays for the file that an arena keeps open while clients may attach to it.
+    pub file_ticket: Mutex<Option<crate::capacity::Ticket>>,
     pub waiters: super::waiters::Waiters,
     pub(super) attachments: Mutex<BTreeMap<hither_store::Owner, super::Attached>>,
     pub libraries: Arc<Libraries>,

@@ -4,13 +4,20 @@ use std::{
     fs::File,
     os::unix::fs::FileExt,
     pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     task::{Context, Waker},
 };
 
 use fastrand::Rng;
+use hither_arena::Arena;
 use hither_limits::{KIB, MIB};
 
-use crate::{Account, Eviction, Mode, Owner, Piece, Store, Transaction, block_on};
+use crate::{
+    Account, Clock, Eviction, Mode, Owner, Piece, Store, Transaction, block_on, store::Lineage,
+};
 
 /// Work that yields cannot hold a worker, so it is enough to poll it for a while.
 fn poll_a_while(future: impl Future) {
@@ -94,7 +101,13 @@ fn no_contents_make_the_store_panic_or_loop() {
     let mut found_corrupt = 0;
     for seed in 0..std::env::var("HITHER_SCRIBBLES").map_or(150, |count| count.parse().unwrap()) {
         let mut random = Rng::with_seed(seed);
-        let store = Store::create_shareable(4 * MIB, Account::standalone(2 * MIB)).unwrap();
+        let (account, now_ms) = (
+            Account::standalone(2 * MIB),
+            Arc::new(AtomicU64::new(1_000_000)),
+        );
+        let arena = Arena::create(4 * MIB, account.clone()).unwrap();
+        Store::format(&arena, seed).unwrap();
+        let store = Store::assemble(arena, Clock::Manual(now_ms.clone()), Lineage::new(account));
         store.set_eviction(Eviction::AllKeys);
         let mut transaction = Transaction::new(store.clone());
         for _ in 0..500 {
@@ -107,6 +120,7 @@ fn no_contents_make_the_store_panic_or_loop() {
             &mut random,
         );
         for _ in 0..300 {
+            now_ms.fetch_add(1, Relaxed);
             poll_a_while(operate(&mut transaction, &mut random));
             transaction.release();
         }

@@ -46,6 +46,10 @@ impl Writer<'_> {
                 break;
             }
         }
+        // A key that the index holds can be deleted, unless it is not where its hash says.
+        if evicted > 0 && !self.is_pending() {
+            arena.mark_corrupt();
+        }
         store.count_removed(0, evicted);
         Some(freed_bytes)
     }

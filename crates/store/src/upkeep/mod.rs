@@ -129,7 +129,9 @@ impl Transaction {
             self.verdict()?;
             self.pace(BATCH_NS).await;
         }
-        Ok(())
+        // Callers have loops of their own, so even a single round counts.
+        self.pace(BATCH_NS / 10).await;
+        self.verdict()
     }
 
     /// Frees what no reader can reach, and returns whether there was any.
