@@ -71,41 +71,57 @@ impl Population {
 }
 
 pub fn measure(rig: &Rig) -> Result<Table> {
-    let populations = [
-        Population::new(rig, rig.hither()?, Some(FEW_TENANTS))?,
-        Population::new(rig, rig.hither()?, Some(rig.settings.tenants))?,
-        Population::new(rig, rig.valkey()?, None)?,
+    let few = Population::new(rig, rig.hither()?, Some(FEW_TENANTS))?;
+    let many = Population::new(rig, rig.hither()?, Some(rig.settings.tenants))?;
+    let valkey = Population::new(rig, rig.valkey()?, None)?;
+    // Each tenant needs a socket of its own, and many sockets cost the kernel more than few. The second
+    // side is the control that tells that cost from the cost of the tenants themselves.
+    let sides = [
+        (&few, 0),
+        (&few, rig.settings.tenants as usize),
+        (&many, 0),
+        (&valkey, 0),
     ];
     let caption = format!(
         "YCSB-B on {} records in all: server CPU time per operation, and throughput. The result is the \
-         throughput of many tenants over that of few, by the clock or by CPU time, whichever is lower.",
+         throughput of many tenants over that of few, by the clock or by CPU time, whichever is lower. \
+         \"Equal sockets\" is the same against few tenants with as many sockets as the many have.",
         count(rig.settings.keys)
     );
-    let [few, many] =
-        [FEW_TENANTS, rig.settings.tenants].map(|it| format!("{} tenants", count(it)));
-    let mut table = Table::new(caption, &["", &few, &many, "Valkey, no tenants"]);
+    let number = count(rig.settings.tenants);
+    let header = [
+        String::new(),
+        format!("{FEW_TENANTS} tenants"),
+        format!("The same on {number} sockets"),
+        format!("{number} tenants"),
+        "Valkey, no tenants".into(),
+        "Equal sockets".into(),
+    ];
+    let mut table = Table::new(caption, &header.each_ref().map(String::as_str));
     for (name, access) in [("Plain", Access::Plain), ("Functions", Access::Functions)] {
         let compare = |what: &str, plan: Plan| {
             rig.progress(what);
-            let plan = Plan {
+            let plan = |least_sockets| Plan {
                 tenant_skew: TENANT_SKEW,
-                ..plan
+                least_sockets,
+                ..plan.clone()
             };
             interleave(
                 rig,
-                populations.each_ref().map(|it| it.contender(access, &plan)),
+                sides.map(|(it, sockets)| it.contender(access, &plan(sockets))),
             )
         };
         let mut slowest = f64::INFINITY;
         for pipeline in [32, 1] {
             let what = format!("{name}, pipeline {pipeline}");
-            let samples @ [few, many, _] = compare(&what, rig.plan(pipeline))?;
-            let ratio = (many.ops_per_second / few.ops_per_second).min(few.cpu_ns / many.cpu_ns);
-            table.add(
-                &what,
-                samples.map(Sample::cost),
-                Some(Check::at_least(0.75, "x", ratio)),
-            );
+            let samples @ [few, control, many, _] = compare(&what, rig.plan(pipeline))?;
+            let against =
+                |it: Sample| (many.ops_per_second / it.ops_per_second).min(it.cpu_ns / many.cpu_ns);
+            let cells = samples
+                .map(Sample::cost)
+                .into_iter()
+                .chain([format!("{:.2}x", against(control))]);
+            table.add(&what, cells, Some(Check::at_least(0.75, "x", against(few))));
             slowest = samples
                 .iter()
                 .map(|it| it.ops_per_second)

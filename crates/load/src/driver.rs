@@ -58,7 +58,11 @@ impl Driver {
         let tenants = Distribution::new(logins.len() as u32, plan.tenant_skew)?;
         let (poller, mut connections) = (Poller::new()?, Vec::new());
         for login in logins {
-            for _ in 0..plan.connections.div_ceil(logins.len()) {
+            for _ in 0..plan
+                .connections
+                .max(plan.least_sockets)
+                .div_ceil(logins.len())
+            {
                 let connection = Connection::open(login)?;
                 poller.add(&connection.socket, connections.len())?;
                 connections.push(connection);

@@ -10,6 +10,8 @@ pub struct Plan {
     /// Connections over all tenants, each of which gets at least one in each thread. In a closed loop
     /// this many batches are under way at any time, however many tenants there are.
     pub connections: usize,
+    /// Opens at least this many sockets in each thread, and uses them in turn, with no more batches under way.
+    pub least_sockets: usize,
     /// Requests in a batch, which is sent with one write.
     pub pipeline: usize,
     /// Requests a second, for an open loop: batches are due at random (Poisson) moments, whether or not
@@ -41,6 +43,7 @@ impl Default for Plan {
     fn default() -> Self {
         Self {
             connections: 50,
+            least_sockets: 0,
             pipeline: 1,
             rate: None,
             tenant_skew: 0.0,
