@@ -3,20 +3,19 @@
 use super::{fail, succeed};
 use crate::support::cli;
 
-/// The words of each row of the demo's table.
-fn rows(output: &str) -> Vec<Vec<&str>> {
-    let rows = output.lines().filter(|line| line.contains(" ms"));
-    rows.map(|line| line.split_whitespace().collect()).collect()
+/// The round trips and the answer in each row of the demo's table.
+fn rows(output: &str) -> Vec<[&str; 2]> {
+    let rows = output.lines().filter_map(|line| line.split_once(" ms "));
+    let words = rows.map(|(row, _)| row.split_whitespace().rev().collect::<Vec<_>>());
+    words.map(|words| [words[2], words[1]]).collect()
 }
 
 #[test]
 fn the_generated_graph_gives_the_same_answers_each_way() {
     let output = succeed(cli().arg("demo"));
     assert!(output.contains("4000 nodes"), "{output}");
-    assert_eq!(rows(&output).len(), 3, "{output}");
-    for row in rows(&output) {
-        assert_eq!([row[6], row[10]], [row[2]; 2], "{output}");
-    }
+    let answers: Vec<_> = rows(&output).iter().map(|[_, answer]| *answer).collect();
+    assert_eq!(answers, [answers[0]; 4], "{output}");
 }
 
 #[test]
@@ -29,11 +28,11 @@ fn an_edge_list_keeps_its_own_ids_and_a_bad_line_is_named() {
     .unwrap();
     let output = succeed(cli().arg("demo").arg(file.path()));
     assert!(output.contains("4 nodes and 4 edges"), "{output}");
-    let answers: Vec<_> = rows(&output)
-        .iter()
-        .map(|row| [row[0], row[1], row[10]])
-        .collect();
-    assert_eq!(answers, [["9", "8", "17"], ["70", "9", "21"]]);
+    assert!(output.contains("From node 70 with k = 2"), "{output}");
+    assert_eq!(
+        rows(&output),
+        [["9", "21"], ["3", "21"], ["1", "21"], ["0", "21"]]
+    );
 
     std::fs::write(&file, "1 2\n2 three\n").unwrap();
     let error = fail(cli().arg("demo").arg(file.path()));

@@ -26,7 +26,7 @@ struct Cli {
 enum Command {
     /// Runs the server
     Serve(serve::Args),
-    /// Starts a private server and shows a graph query done from the client and as a function
+    /// Starts a private server and shows a graph query from a client, as a function and on shared memory
     Demo(demo::Args),
     /// Builds libraries of storage functions
     #[command(name = "fn")]

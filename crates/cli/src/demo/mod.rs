@@ -1,4 +1,4 @@
-//! `hither demo`: one graph query, done from the client and then inside the server.
+//! `hither demo`: one graph query, done from a client, inside the server, and on shared memory.
 
 mod query;
 
@@ -9,22 +9,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
-use hither_client::Client;
 use hither_launch::Launch;
 use hither_load::{Workload, graph::Graph, workloads::Khop};
 
 use crate::output::print;
 
-/// Keeps the slow way to about a second for each node, whatever the graph.
-const MOST_READS: u64 = 15_000;
-const HEADER: [&str; 6] = [
-    "node",
-    "reads",
-    "a GET at a time",
-    "pipelined GETs",
-    "one FCALL",
-    "faster by",
-];
+/// Keeps the slow way to about a second, whatever the graph.
+const MOST_READS: u64 = 10_000;
+const HEADER: [&str; 5] = ["", "round trips", "answer", "time", "faster by"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,10 +32,15 @@ pub fn run(args: Args) -> Result<()> {
         .map_or("a generated social graph".into(), |it| {
             it.display().to_string()
         });
-    let server = Launch::hither(std::env::current_exe()?).start()?;
+    let directory = tempfile::tempdir()?;
+    let socket = directory.path().join("hither.sock");
+    let launch = Launch::hither(std::env::current_exe()?)
+        .args(["--socket"])
+        .args([&socket]);
+    let server = launch.start()?;
     print(format!("Started a private server on {}.", server.address()))?;
     let mut client = server.connect()?;
-    let (hops, nodes) = choose_queries(&graph);
+    let Query { node, hops, reads } = choose_query(&graph);
     let workload = Khop::new(graph, hops);
     workload
         .prepare(&mut client)
@@ -52,66 +49,104 @@ pub fn run(args: Args) -> Result<()> {
     print(format!(
         "Loaded the `basics` library, and {graph} from {source}.\n\n\
          The k-hop query adds up the friend counts along every path of up to k steps from a node.\n\
-         Here are its answer and its time for k = {hops}, done in three ways:\n"
+         From node {} with k = {hops} it reads {reads} lists of friends. Here it is in four ways:\n",
+        graph.id(node)
     ))?;
 
-    // The first call of a library also pays for starting its sandbox.
-    client.fcall("noop", (), ())?;
+    let store = hither_local::attach(socket).context("cannot attach")?;
+    let ways = [
+        (
+            "A client, one GET at a time",
+            reads,
+            timed(|| query::one_at_a_time(&mut client, node, hops))?,
+        ),
+        (
+            "A client, pipelined GETs",
+            u64::from(hops) + 1,
+            timed(|| query::pipelined(&mut client, node, hops))?,
+        ),
+        (
+            "A function in the server",
+            1,
+            timed(|| query::as_function(&mut client, node, hops))?,
+        ),
+        (
+            "A process on shared memory",
+            0,
+            timed(|| query::attached(&store, node, hops))?,
+        ),
+    ];
+    let (_, _, first) = ways[0];
     let mut table = Table::new();
     table.load_preset(NOTHING).set_header(HEADER);
-    for (node, reads) in nodes {
-        let cells = compare(&mut client, node, hops)?;
-        table.add_row(
-            [graph.id(node).to_string(), reads.to_string()]
-                .into_iter()
-                .chain(cells),
+    for (way, round_trips, Timed { answer, time }) in ways {
+        ensure!(
+            answer == first.answer,
+            "{way} gave {answer}, not {}",
+            first.answer
         );
+        let faster = format!("{:.1}x", first.time.div_duration_f64(time));
+        let time = format!("{:.3} ms", time.as_secs_f64() * 1e3);
+        table.add_row([
+            way.to_owned(),
+            round_trips.to_string(),
+            answer.to_string(),
+            time,
+            faster,
+        ]);
     }
-    (table.column_iter_mut()).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
+    (table.column_iter_mut().skip(1)).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
     Ok(print(format!(
-        "{}\n\nThe answers are the same. The function ran next to the data, sandboxed, as one transaction.\n\
+        "{}\n\nThe answers are the same. The function ran next to the data, sandboxed, as one transaction;\n\
+         the attached process read the same keys without asking the server.\n\
          Next: run `hither serve` and connect any Redis client.",
         table.trim_fmt()
     ))?)
 }
 
-/// The `k` to show, and up to three nodes from typical to popular, each with the reads that it takes.
-fn choose_queries(graph: &Graph) -> (u32, Vec<(u32, u64)>) {
-    let candidates = |hops: u32| {
-        let beyond = graph.khop(hops - 1);
-        let all = graph.nodes().map(|node| (node, beyond[node as usize] + 1));
-        let mut all: Vec<_> = all.filter(|&(_, reads)| reads > 1).collect();
-        all.sort_by_key(|&(_, reads)| reads);
-        let affordable = all.partition_point(|&(_, reads)| reads <= MOST_READS);
-        all.truncate(affordable.max(1));
-        (hops, all)
-    };
-    let two_hops = Some(candidates(2)).filter(|(_, nodes)| nodes[0].1 <= MOST_READS);
-    let (hops, nodes) = two_hops.unwrap_or_else(|| candidates(1));
-    let mut chosen = [50, 90, 99]
-        .map(|percent| nodes[nodes.len() * percent / 100])
-        .to_vec();
-    chosen.dedup();
-    (hops, chosen)
+#[derive(Clone, Copy)]
+struct Query {
+    node: u32,
+    hops: u32,
+    reads: u64,
 }
 
-fn compare(client: &mut Client, node: u32, hops: u32) -> Result<[String; 4]> {
-    let mut timed = |query: fn(&mut Client, u32, u32) -> Result<u64>| -> Result<(u64, Duration)> {
-        let started = Instant::now();
-        Ok((query(client, node, hops)?, started.elapsed()))
+/// The largest query of two hops that is affordable, or else of one hop, or else the smallest there is.
+fn choose_query(graph: &Graph) -> Query {
+    let queries = |hops: u32| {
+        let all = graph.nodes().zip(graph.khop(hops - 1));
+        let connected = all.filter(|&(_, further_reads)| further_reads > 0);
+        connected.map(move |(node, further_reads)| Query {
+            node,
+            hops,
+            reads: further_reads + 1,
+        })
     };
-    let ways = [
-        timed(query::one_at_a_time)?,
-        timed(query::pipelined)?,
-        timed(query::as_function)?,
-    ];
-    let answers = ways.map(|(answer, _)| answer);
-    ensure!(
-        answers == [answers[0]; 3],
-        "the three ways disagree: {answers:?}"
-    );
-    let [slow, piped] = [0, 1].map(|way| ways[way].1.div_duration_f64(ways[2].1));
-    let [first, second, third] =
-        ways.map(|(answer, time)| format!("{answer} in {:.2} ms", time.as_secs_f64() * 1e3));
-    Ok([first, second, third, format!("{slow:.1}x, {piped:.1}x")])
+    let largest = |hops| {
+        queries(hops)
+            .filter(|it| it.reads <= MOST_READS)
+            .max_by_key(|it| it.reads)
+    };
+    let smallest = || queries(1).min_by_key(|it| it.reads);
+    (largest(2).or_else(|| largest(1)).or_else(smallest)).expect("a graph has an edge")
+}
+
+#[derive(Clone, Copy)]
+struct Timed {
+    answer: u64,
+    time: Duration,
+}
+
+/// The middle one of three runs. The first also pays for starting a sandbox, or for mapping pages.
+fn timed(mut query: impl FnMut() -> Result<u64>) -> Result<Timed> {
+    let mut once = || {
+        let (started, answer) = (Instant::now(), query()?);
+        anyhow::Ok(Timed {
+            answer,
+            time: started.elapsed(),
+        })
+    };
+    let mut runs = [once()?, once()?, once()?];
+    runs.sort_by_key(|run| run.time);
+    Ok(runs[1])
 }
