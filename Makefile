@@ -7,7 +7,7 @@ EXAMPLES := $(patsubst examples/%/Cargo.toml,%,$(wildcard examples/*/Cargo.toml)
 flag = $(if $($1),--$2 '$($1)')
 BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(call flag,KEYS,keys) \
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
-	$(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
+	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
 
 .PHONY: help demo test build bench lint release
 

@@ -80,22 +80,33 @@ impl Sample {
     }
 }
 
-/// Warms each contender up, measures them in turn for some rounds, and returns each one's medians.
+/// Warms each of `sides` up, measures them in turn for some rounds, and returns each one's rounds.
+pub fn take_turns<T>(
+    rig: &Rig,
+    sides: usize,
+    mut measure: impl FnMut(usize, Duration) -> Result<T>,
+) -> Result<Vec<Vec<T>>> {
+    let mut rounds = Vec::new();
+    for side in 0..sides {
+        measure(side, rig.settings.seconds / 2)?;
+        rounds.push(Vec::new());
+    }
+    for _ in 0..rig.settings.rounds {
+        for (side, rounds) in rounds.iter_mut().enumerate() {
+            rounds.push(measure(side, rig.settings.seconds)?);
+        }
+    }
+    Ok(rounds)
+}
+
+/// Has the contenders take turns, and returns each one's medians.
 pub fn interleave<const N: usize>(
     rig: &Rig,
     contenders: [Result<Contender>; N],
 ) -> Result<[Sample; N]> {
     let mut contenders = contenders.into_iter().collect::<Result<Vec<_>>>()?;
-    for contender in &mut contenders {
-        contender.measure(rig.settings.seconds / 2)?;
-    }
-    let mut samples = [const { Vec::new() }; N];
-    for _ in 0..rig.settings.rounds {
-        for (contender, samples) in contenders.iter_mut().zip(&mut samples) {
-            samples.push(contender.measure(rig.settings.seconds)?);
-        }
-    }
-    Ok(samples.map(|samples| Sample::median(&samples)))
+    let rounds = take_turns(rig, N, |side, length| contenders[side].measure(length))?;
+    Ok(std::array::from_fn(|side| Sample::median(&rounds[side])))
 }
 
 /// Hither and Valkey under the same loads, and the table of what each load costs them.

@@ -3,6 +3,7 @@
 //! Each starts its own servers, measures Hither and Valkey in the same run, and returns a [`Table`]
 //! of what it measured beside the targets. `docs/performance.md` describes the method.
 
+mod attached;
 mod awake;
 mod contest;
 mod experiments;
@@ -13,6 +14,7 @@ mod rig;
 mod settings;
 mod table;
 
+pub use attached::serve_parent;
 pub use experiments::{EXPERIMENTS, Experiment};
 pub use machine::describe_machine;
 pub use settings::Settings;

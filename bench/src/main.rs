@@ -17,6 +17,9 @@ struct Cli {
     /// Puts the tables into this Markdown page, in place of those of the same experiments
     #[arg(long, value_name = "PAGE")]
     write: Option<PathBuf>,
+    /// Acts as one of the further processes of an experiment
+    #[arg(long, hide = true)]
+    child: bool,
 }
 
 fn main() -> Result<()> {
@@ -24,7 +27,11 @@ fn main() -> Result<()> {
         only,
         settings,
         write,
+        child,
     } = Cli::parse();
+    if child {
+        return hither_bench::serve_parent();
+    }
     let machine = describe_machine()?;
     println!("{machine}\n");
     let (mut verdicts, mut failed) = (Vec::new(), Vec::new());

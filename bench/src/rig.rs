@@ -37,6 +37,11 @@ impl<'a> Rig<'a> {
         })
     }
 
+    /// The core of the load.
+    pub fn load_core(&self) -> usize {
+        self.cores[self.cores.len() - 1]
+    }
+
     /// Says what is under way.
     pub fn progress(&self, what: &str) {
         eprintln!("  {}: {what}", self.name);
@@ -47,13 +52,14 @@ impl<'a> Rig<'a> {
         Launch::hither(&self.settings.hither).password(format!("{:032x}", fastrand::u128(..)))
     }
 
-    /// Hither with one worker, on the server's core.
+    /// This Hither with one worker, on the server's core.
+    pub fn on_one_core(&self, hither: Launch) -> Launch {
+        hither.args(["--workers", "1"]).cores(&self.cores[..1])
+    }
+
+    /// The usual Hither, started.
     pub fn hither(&self) -> Result<Server> {
-        Ok((self
-            .launch_hither()
-            .args(["--workers", "1"])
-            .cores(&self.cores[..1]))
-        .start()?)
+        Ok(self.on_one_core(self.launch_hither()).start()?)
     }
 
     /// Valkey at its smallest, on the server's core.
@@ -64,9 +70,14 @@ impl<'a> Rig<'a> {
     }
 
     /// Valkey at its fastest, which is with huge pages such as Hither has. It turns them off by default.
-    pub fn valkey(&self) -> Result<Server> {
+    pub fn fast_valkey(&self) -> Launch {
         let launch = self.lean_valkey().args(["--disable-thp", "no"]);
-        Ok(launch.env("JE_MALLOC_CONF", "thp:always").start()?)
+        launch.env("JE_MALLOC_CONF", "thp:always")
+    }
+
+    /// The usual Valkey, started.
+    pub fn valkey(&self) -> Result<Server> {
+        Ok(self.fast_valkey().start()?)
     }
 
     /// Hither, then Valkey.

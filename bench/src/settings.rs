@@ -11,7 +11,7 @@ pub struct Settings {
     #[arg(long, default_value = "target/release/hither")]
     pub hither: PathBuf,
     /// The length of one measurement
-    #[arg(long, default_value = "0.7", value_parser = seconds)]
+    #[arg(long, default_value = "0.5", value_parser = seconds)]
     pub seconds: Duration,
     /// How often each measurement is made; the median counts
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
@@ -25,6 +25,9 @@ pub struct Settings {
     /// Tenants in `density`
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..))]
     pub idle_tenants: u32,
+    /// The size of the large object in `local`
+    #[arg(long, default_value_t = 1_000_000_000)]
+    pub object_bytes: usize,
     /// An edge list for `khop` [default: a generated graph]
     #[arg(long)]
     pub graph: Option<PathBuf>,

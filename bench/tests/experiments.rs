@@ -8,7 +8,8 @@ use std::{fs, path::Path, process::Command};
 use hither_bench::EXPERIMENTS;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hither-bench");
-const TINY: &str = "--seconds 0.03 --rounds 1 --keys 2000 --tenants 12 --idle-tenants 12";
+const TINY: &str =
+    "--seconds 0.03 --rounds 1 --keys 2000 --tenants 12 --idle-tenants 12 --object-bytes 3000000";
 
 fn gives_results(name: &str, targets: usize) {
     let page = tempfile::NamedTempFile::new().unwrap();
@@ -56,5 +57,6 @@ macro_rules! experiments {
 }
 
 experiments!(
-    commands: 4, functions: 2, khop: 1, memory: 1, scale: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0
+    commands: 4, functions: 2, khop: 1, memory: 1, scale: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
+    local: 6, sharing: 2
 );

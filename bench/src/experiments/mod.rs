@@ -5,9 +5,11 @@ mod commands;
 mod density;
 mod functions;
 mod khop;
+mod local;
 mod memory;
 mod neighbour;
 mod scale;
+mod sharing;
 mod skew;
 mod weights;
 mod ycsb;
@@ -35,6 +37,8 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("neighbour", neighbour::measure),
     Experiment::new("weights", weights::measure),
     Experiment::new("skew", skew::measure),
+    Experiment::new("local", local::measure),
+    Experiment::new("sharing", sharing::measure),
 ];
 
 impl Experiment {
