@@ -9,11 +9,12 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
 	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
 
-.PHONY: help demo test build bench lint release
+.PHONY: help demo test prove build bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
-	@echo 'make test    Run every test.'
+	@echo 'make test    Run every test, and check the proofs.'
+	@echo 'make prove   Check only the proofs.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
 	@echo 'make bench   Measure beside Valkey. See docs/performance.md for ONLY=NAME and more.'
 	@echo 'make lint    Check formatting, and run the linters.'
@@ -24,6 +25,11 @@ demo: release
 test:
 	@scripts/setup rust wasm valkey python
 	cargo test --workspace --locked
+	@$(MAKE) --no-print-directory prove
+
+prove:
+	@scripts/setup provers
+	@scripts/prove
 
 build: release
 	@mkdir -p target/libraries
