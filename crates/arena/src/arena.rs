@@ -4,7 +4,7 @@ use std::{
     io,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{self, AtomicUsize, Ordering},
+        atomic::{self, AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -38,6 +38,8 @@ pub struct Arena {
     pub(crate) owner: Owner,
     /// Where this process looks first for a free pin.
     pub(crate) next_pin: AtomicUsize,
+    /// Whether this process has retired it, kept where no client can change it.
+    pub(crate) retired_here: AtomicBool,
     charge: Mutex<Charge>,
 }
 
@@ -59,6 +61,7 @@ impl Arena {
             owner,
             // Each process starts on a cache line of its own.
             next_pin: AtomicUsize::new(usize::from(owner.0.saturating_sub(1)) % 32 * 8),
+            retired_here: AtomicBool::new(false),
             charge: Mutex::new(Charge::new(account)),
         }
     }

@@ -3,6 +3,7 @@
 use std::{
     io,
     os::fd::{BorrowedFd, OwnedFd},
+    sync::atomic::{Ordering, fence},
 };
 
 use crate::{
@@ -85,6 +86,8 @@ impl Arena {
 
     /// Tells clients that the data is no longer here.
     pub fn retire(&self) {
+        self.retired_here.store(true, Ordering::Relaxed);
+        fence(Ordering::Release);
         self.store(RETIRED, 1);
         self.wake_clients(u32::MAX);
     }
@@ -98,8 +101,15 @@ impl Arena {
     /// Marks the arena corrupt if its header has been overwritten or punched out.
     #[inline(always)]
     pub fn check_header(&self) {
-        if self.load(MAGIC) != layout::MAGIC_VALUE {
+        if self.load(MAGIC) != layout::MAGIC_VALUE || (self.is_retired() && self.is_false_alarm()) {
             self.mark_corrupt();
         }
+    }
+
+    /// Whether a client has marked the arena as retired. Everyone would look for its successor for ever.
+    #[cold]
+    fn is_false_alarm(&self) -> bool {
+        fence(Ordering::Acquire);
+        self.owner == Owner::SERVER && !self.retired_here.load(Ordering::Relaxed)
     }
 }

@@ -45,17 +45,18 @@ impl Store {
                 self.account().clone(),
             )
         };
+        if destination.forced && !destination.empty {
+            self.seize_lock(&mut transaction);
+        }
         let mut arena;
-        if destination.empty {
+        // A corrupt arena has nothing worth a copy, and its lock may never be had.
+        if destination.empty || self.is_corrupt() {
             arena = create(0)?;
             Self::format(&arena, random_seed()?)?;
             self.arena
                 .charge_to(leftover, Urgency::Essential)
                 .map_err(io::Error::other)?;
         } else {
-            if destination.forced {
-                self.seize_lock(&mut transaction);
-            }
             let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
             arena = create(self.arena.reach_bytes())?;
             // Shutting a client out must not depend on what memory it and others have left.
