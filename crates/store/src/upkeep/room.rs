@@ -44,7 +44,8 @@ impl Transaction {
             self.drain_quick_lists().await?;
             freed |= self.compact(32).await?;
         }
-        if self.has_room(wanted_bytes) {
+        let is_scattered = self.has_room(wanted_bytes);
+        if is_scattered {
             // The quota is not what refused, so no one free run is long enough.
             let mut joins = 0..32 * BATCH;
             self.repeat(|writer| {
@@ -63,7 +64,22 @@ impl Transaction {
             let batch_bytes = (self.store.account().quota_bytes() / 256).min(16 * KIB);
             return self.evict(batch_bytes.max(2 * wanted_bytes)).await;
         }
+        if is_scattered {
+            return self.evict_for_a_run(wanted_bytes, round).await;
+        }
         self.evict_for(wanted_bytes).await
+    }
+
+    /// Nothing says which keys lie beside free pages, so each round gives up twice as many as the last.
+    async fn evict_for_a_run(&mut self, wanted_bytes: usize, round: u32) -> Result<bool, Error> {
+        let most_bytes = wanted_bytes.max(self.store.usage().used_bytes / 16);
+        let batch_bytes = wanted_bytes.saturating_mul(1 << round.saturating_sub(3));
+        if !self.evict(batch_bytes.min(most_bytes).max(1)).await? {
+            return Ok(false);
+        }
+        self.drain_quick_lists().await?;
+        self.compact(32).await?;
+        Ok(true)
     }
 
     fn has_room(&self, wanted_bytes: usize) -> bool {
