@@ -59,12 +59,13 @@ pub(crate) fn grant(
     let pidfd = pid.and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
     let pid = pid.map_or(0, |pid| pid.as_raw_nonzero().get());
     let user = card.details.lock().user.clone();
-    let place = tenant.attach(Attached {
+    let client = Attached {
         pid,
         protection,
         user,
         task: None,
-    })?;
+    };
+    let place = tenant.attach(client, &store)?;
     store.limit_clients(0);
     send_files(&socket, place.owner, [file, lifeline.as_fd()]).map_err(failed)?;
     shared.executor.spawn(tenant.share.clone(), |task| {

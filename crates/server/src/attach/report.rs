@@ -1,6 +1,6 @@
 //! Saying what attached clients hold, in `INFO` and when memory has run out.
 
-use hither_store::{Holdings, Owner};
+use hither_store::{Holdings, Owner, Urgency};
 
 use crate::{human_size, tenants::Tenant};
 
@@ -47,6 +47,10 @@ pub(super) fn space(tenant: &Tenant, wanted_bytes: usize) -> String {
         "{wanted} more do not fit the quota of {quota} of tenant '{}', of which values take {data} and connections and functions {other}",
         tenant.name
     );
+    text += match account.shortfall_bytes(wanted_bytes, Urgency::Data) {
+        0 => "; what is free lies in smaller pieces",
+        _ => "; some is kept free for reads and deletes",
+    };
     let mut clients: Vec<_> = tenant
         .attached()
         .into_iter()
@@ -56,8 +60,12 @@ pub(super) fn space(tenant: &Tenant, wanted_bytes: usize) -> String {
         .sort_by_key(|(_, it)| std::cmp::Reverse((it.commits_held_back, it.pinned_bytes, it.pins)));
     for (pid, holdings) in clients.into_iter().take(NAMED_CLIENTS) {
         if holdings.pins > 0 {
+            let noun = match holdings.pins {
+                1 => "view or buffer",
+                _ => "views and buffers",
+            };
             text += &format!(
-                "; process {pid} holds {} views and buffers with {}",
+                "; process {pid} holds {} {noun} with {}",
                 holdings.pins,
                 human_size(holdings.pinned_bytes)
             );

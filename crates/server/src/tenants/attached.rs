@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use hither_commands::Error;
 use hither_limits::ATTACHED_CLIENTS;
-use hither_store::{Owner, Protection};
+use hither_store::{Owner, Protection, Store};
 
-use super::Tenant;
+use super::{Role, Tenant};
 use crate::executor::Task;
 
 /// One attached client.
@@ -40,7 +40,18 @@ impl Drop for Place {
 }
 
 impl Tenant {
-    pub fn attach(self: &Arc<Self>, client: Attached) -> Result<Place, Error> {
+    /// Finds a place for a client that is about to be given the file of `store`.
+    pub fn attach(self: &Arc<Self>, client: Attached, store: &Arc<Store>) -> Result<Place, Error> {
+        if let Some((_, login)) = client.user.split_once('/') {
+            // Under this lock, a change of the login either comes first or sees the grant.
+            let members = &mut *self.members.lock();
+            if members.logins.get(login).map(|it| it.role) != Some(Role::Full) {
+                return Err(Error::new("NOPERM this login may no longer attach"));
+            }
+            members
+                .granted
+                .insert(login.to_owned(), Arc::downgrade(store));
+        }
         let most = ATTACHED_CLIENTS.min(self.quotas().connections as usize);
         let mut attachments = self.attachments.lock();
         let free = Owner::clients().find(|owner| !attachments.contains_key(owner));
@@ -55,6 +66,12 @@ impl Tenant {
             tenant: self.clone(),
             owner,
         })
+    }
+
+    /// Whether a client of this further login has ever been given the current arena.
+    pub(super) fn has_granted(&self, login: &str) -> bool {
+        let granted = self.members.lock().granted.get(login).cloned();
+        granted.is_some_and(|store| store.as_ptr() == Arc::as_ptr(&self.store()))
     }
 
     pub fn attached(&self) -> Vec<(Owner, Attached)> {

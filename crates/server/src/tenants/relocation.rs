@@ -66,25 +66,18 @@ impl Tenants {
         .await
     }
 
-    /// Takes the tenant's memory from the clients that attached as `login`, if there are any. Its
+    /// Takes the tenant's memory from the clients that have attached as `login`, if any have. Its
     /// other clients attach again by themselves.
     pub async fn shut_out(&self, tenant: &Arc<Tenant>, login: &str) -> Result<(), String> {
-        let user = format!("{}/{login}", tenant.name);
-        if !tenant
-            .attached()
-            .iter()
-            .any(|(_, client)| client.user == user)
-        {
-            return Ok(());
-        }
-        self.relocate(
-            tenant,
-            Destination {
+        if tenant.has_granted(login) {
+            let destination = Destination {
                 forced: true,
                 ..self.destination(tenant)
-            },
-        )
-        .await
+            };
+            self.relocate(tenant, destination).await?;
+        }
+        tenant.members.lock().granted.remove(login);
+        Ok(())
     }
 
     /// Gives the tenant a new, empty arena, whatever state the old one is in.

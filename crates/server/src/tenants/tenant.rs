@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, OnceLock,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
@@ -34,6 +34,8 @@ pub(super) struct Members {
     /// By the name after the slash; the tenant's own login has an empty one.
     pub logins: BTreeMap<String, Login>,
     pub clients: BTreeMap<u64, (String, Arc<Card>)>,
+    /// The last arena that each further login was given. Its client may keep the file after it has left.
+    pub granted: BTreeMap<String, Weak<Store>>,
 }
 
 pub(crate) struct Tenant {
