@@ -99,19 +99,20 @@ impl Store {
         key: impl AsRef<[u8]>,
         look: impl FnOnce(&[u8]) -> T,
     ) -> Result<Option<T>> {
-        let (key, mut look) = (key.as_ref(), Some(look));
-        self.0.run(
-            READ,
-            |Lane {
-                 transaction,
-                 attachment,
-             }| {
-                let entry = transaction.get(key);
-                transaction.verdict()?;
-                let _shut = attachment.store.shut();
-                Ok(entry.and_then(|entry| Some(look.take()?(transaction.exposed(entry)))))
-            },
-        )
+        // The result is kept out here, so that it is never dropped with the key open.
+        let (key, mut look, mut result) = (key.as_ref(), Some(look), None);
+        self.0.run(READ, |lane| {
+            let entry = lane.transaction.get(key);
+            lane.transaction.verdict()?;
+            if let Some(entry) = entry
+                && let Some(look) = look.take()
+            {
+                let _shut = lane.attachment.store.shut();
+                result = Some(look(lane.transaction.exposed(entry)));
+            }
+            Ok(())
+        })?;
+        Ok(result)
     }
 
     /// The value of `key` where it lies. It stays as it is whatever happens to the key or the server.
@@ -190,18 +191,19 @@ impl Store {
         &self,
         mut body: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let mut refusal = None;
+        // Each attempt's outcome is kept out here, so that none is dropped with the key open.
+        let mut outcome = None;
         let result = self.0.run(TIMED_WRITE, |lane| {
-            refusal = None;
-            Transaction::attempt(lane, &mut body)?.map_err(|error| {
-                refusal = Some(error);
-                Error::Retry.into()
-            })
+            let is_ok = Transaction::attempt(lane, |transaction| {
+                outcome = None;
+                outcome.insert(body(transaction)).is_ok()
+            })?;
+            is_ok.then_some(()).ok_or_else(|| Error::Retry.into())
         });
-        result.map_err(|error| match (error, refusal) {
-            (Error::Retry, Some(refusal)) => refusal,
-            (error, _) => error.into(),
-        })
+        match (result, outcome) {
+            (Ok(()), Some(outcome)) | (Err(Error::Retry), Some(outcome @ Err(_))) => outcome,
+            (result, _) => Err(result.err().unwrap_or(Error::Retry).into()),
+        }
     }
 
     /// Runs any data command in this process, and returns its RESP3 reply.
