@@ -9,12 +9,13 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
 	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
 
-.PHONY: help demo test prove build bench lint release
+.PHONY: help demo test prove test-mpk build bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
 	@echo 'make test    Run every test, and check the proofs.'
 	@echo 'make prove   Check only the proofs.'
+	@echo 'make test-mpk  Run the tests of memory protection in QEMU, with and without protection keys.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
 	@echo 'make bench   Measure beside Valkey. See docs/performance.md for ONLY=NAME and more.'
 	@echo 'make lint    Check formatting, and run the linters.'
@@ -30,6 +31,10 @@ test:
 prove:
 	@scripts/setup provers
 	@scripts/prove
+
+test-mpk:
+	@scripts/setup rust wasm
+	@scripts/test-protection
 
 build: release
 	@mkdir -p target/libraries

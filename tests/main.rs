@@ -2,6 +2,7 @@
 
 mod conformance;
 mod functions;
+mod local;
 mod server;
 mod support;
 mod tools;

@@ -4,7 +4,7 @@ mod backpressure;
 mod bad_input;
 mod descriptors;
 mod eviction;
-mod fixtures;
+pub mod fixtures;
 mod isolation;
 mod limits_page;
 mod logins;

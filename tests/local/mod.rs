@@ -1,0 +1,20 @@
+//! Attached clients, as real processes beside a real server.
+
+mod access;
+mod corruption;
+mod deaths;
+mod economy;
+mod ephemeral;
+mod fixtures;
+mod forks;
+mod keys;
+mod manual;
+mod memory;
+mod moves;
+mod process;
+mod protection;
+mod puppet;
+mod transactions;
+mod views;
+mod waiting;
+mod wire;
