@@ -2,7 +2,7 @@
 
 use hither_arena::OutOfMemory;
 
-/// Why a transaction cannot go on. It leaves no writes.
+/// Why a transaction cannot go on. It leaves no writes, unless it was [`Error::Interrupted`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -23,6 +23,11 @@ pub enum Error {
         "an attached client is holding up this tenant, and may be stopped; INFO attach names it"
     )]
     Busy,
+    /// The server took the writer lock from this client in mid-commit, to shut clients out.
+    #[error(
+        "the server took the writer lock from this process; the write may or may not have happened"
+    )]
+    Interrupted,
     /// The table of pins is full.
     #[error(
         "this tenant holds {} views and large values already",

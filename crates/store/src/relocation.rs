@@ -11,12 +11,15 @@ use hither_arena::{Account, Arena, Extent, Owner, Urgency};
 
 use crate::{
     Store, Transaction, block_on,
+    feed::Cursor,
     root::{EVICTION, UNTIDY},
     store::random_seed,
 };
 
-/// How long a client that is being shut out may keep the lock.
+/// How long a client that is being shut out may keep the lock without getting on, and in all.
 const GRACE: Duration = Duration::from_secs(1);
+
+const LONGEST_GRACE: Duration = Duration::from_secs(10);
 
 /// The arena to move to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,9 +48,8 @@ impl Store {
                 self.account().clone(),
             )
         };
-        if destination.forced && !destination.empty {
-            self.seize_lock(&mut transaction);
-        }
+        let was_seized =
+            destination.forced && !destination.empty && self.seize_lock(&mut transaction);
         let mut arena;
         // A corrupt arena has nothing worth a copy, and its lock may never be had.
         if destination.empty || self.is_corrupt() {
@@ -76,7 +78,10 @@ impl Store {
         arena.hint(UNTIDY, 0);
         arena.hint(EVICTION, self.eviction() as u64);
         let successor = Self::assemble(arena, self.clock.clone(), self.lineage.clone());
-        if self.arena.is_corrupt() && !destination.empty {
+        // A client that lost the lock may have woken up and written during the copy.
+        let is_torn =
+            || was_seized && block_on(Transaction::new(successor.clone()).audit()).is_err();
+        if !destination.empty && (self.arena.is_corrupt() || is_torn()) {
             successor.arena.mark_corrupt();
         } else if !destination.empty {
             // The holders of ephemeral values stay behind with their pins.
@@ -100,23 +105,42 @@ impl Store {
         Ok(successor)
     }
 
-    /// Gets the lock past any gate, from a client if need be.
-    fn seize_lock(&self, transaction: &mut Transaction) {
-        let (timeline, mut since) = (self.arena.timeline(), Instant::now());
-        while transaction.try_lock().is_none()
+    /// Gets the lock past any gate, from a client if need be. Returns whether it had to be taken.
+    fn seize_lock(&self, transaction: &mut Transaction) -> bool {
+        let timeline = self.arena.timeline();
+        let progress = || {
+            (
+                timeline.lock_owner(),
+                timeline.version(),
+                Cursor::tail(&self.arena),
+            )
+        };
+        let (started, mut still) = (Instant::now(), (Instant::now(), progress()));
+        while !transaction.try_lock_past_gate()
             && self.successor().is_none()
             && !self.arena.is_corrupt()
         {
-            if self.locked_here.load(Relaxed) {
-                since = Instant::now();
-            } else if since.elapsed() > GRACE {
-                let lock = timeline.try_lock();
-                let owner = lock.map(|_| Owner::SERVER).or(timeline.lock_owner());
-                if owner.is_some_and(|owner| block_on(transaction.take_lock_from(owner))) {
-                    return;
-                }
+            let is_ours = self.locked_here.load(Relaxed);
+            // A writer that is getting on gets longer, but a client cannot put this off for ever.
+            if is_ours || (progress() != still.1 && started.elapsed() < LONGEST_GRACE) {
+                still = (Instant::now(), progress());
+            }
+            // A worker has the lock for a moment before it says so, and that is no reason to take it.
+            let is_settled = |owner| {
+                owner != Owner::SERVER
+                    || (0..8).all(|_| {
+                        thread::sleep(GRACE / 64);
+                        !self.locked_here.load(Relaxed) && timeline.lock_owner() == Some(owner)
+                    })
+            };
+            if still.0.elapsed() > GRACE
+                && let Some(owner) = timeline.lock_owner().filter(|&owner| is_settled(owner))
+                && block_on(transaction.take_lock_from(owner))
+            {
+                return true;
             }
             thread::sleep(Duration::from_micros(200));
         }
+        false
     }
 }

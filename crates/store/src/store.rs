@@ -4,11 +4,14 @@ use std::{
     io,
     sync::{
         Arc, Mutex, OnceLock,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{
+            AtomicBool, AtomicU64,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
 };
 
-use hither_arena::{Account, Arena, HugePages, Surplus, Usage};
+use hither_arena::{Account, Arena, HugePages, Owner, Surplus, Usage};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 
 use crate::{
@@ -91,6 +94,7 @@ pub struct Store {
     pub(crate) locked_here: AtomicBool,
     pub(crate) lineage: Arc<Lineage>,
     pub(crate) successor: OnceLock<Arc<Store>>,
+    untidy: AtomicBool,
     growth_mark: AtomicU64,
     huge_pages: Mutex<HugePages>,
 }
@@ -141,6 +145,7 @@ impl Store {
             locked_here: AtomicBool::new(false),
             lineage,
             successor: OnceLock::new(),
+            untidy: AtomicBool::new(false),
             growth_mark: AtomicU64::new(0),
             huge_pages: Mutex::default(),
         })
@@ -251,7 +256,12 @@ impl Store {
         let Some(observer) = self.lineage.observer.get() else {
             return;
         };
-        if !self.arena.swap_flag(UNTIDY, true) {
+        // The server keeps a flag of its own, which a stopped client cannot leave set.
+        let was_told = match self.arena.process() {
+            Owner::SERVER => self.untidy.load(SeqCst) || self.untidy.swap(true, SeqCst),
+            _ => self.arena.swap_flag(UNTIDY, true),
+        };
+        if !was_told {
             observer.changed();
         }
         let mark = self.arena.growth_mark();
@@ -272,6 +282,7 @@ impl Store {
     }
 
     pub(crate) fn begin_tidying(&self) {
+        self.untidy.store(false, SeqCst);
         self.arena.swap_flag(UNTIDY, false);
     }
 }

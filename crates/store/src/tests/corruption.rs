@@ -128,3 +128,10 @@ fn no_contents_make_the_store_panic_or_loop() {
     }
     assert!(found_corrupt > 30);
 }
+
+#[test]
+fn a_client_cannot_make_the_server_believe_that_the_data_has_moved() {
+    let fixture = super::Fixture::new(2 * MIB, 0);
+    fixture.store.retire();
+    assert_eq!(fixture.put("key", b"value", None), Ok(()));
+}

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use hither_arena::{Moment, Urgency};
+use hither_arena::{Moment, Owner, Urgency};
 
 use super::{Transaction, write_set::Effect};
 use crate::{
     Error,
     entry::Place,
+    pace::yield_now,
     record::Content,
     writer::{Abandoning, Writer},
 };
@@ -57,7 +58,14 @@ impl Transaction {
         self.current = false;
         let wanted_bytes = std::mem::take(&mut self.trouble.wanted_bytes);
         let again = match error {
-            Error::Conflict => self.overcome_conflict().await,
+            Error::Conflict => {
+                // However a conflict comes about, trying again and again must not keep the worker.
+                if self.trouble.conflicts > CONFLICTS_BEFORE_GATE {
+                    self.unlock();
+                    yield_now().await;
+                }
+                self.overcome_conflict().await
+            }
             Error::OutOfMemory => {
                 self.open_gate();
                 self.trouble.shortages += 1;
@@ -121,6 +129,14 @@ impl Transaction {
 
     #[inline(always)]
     fn conclude(&mut self, result: Result<(), Error>) -> Result<(), Error> {
+        let (arena, me) = (&self.store.arena, self.store.arena.process());
+        let was_robbed =
+            me != Owner::SERVER && self.hold.is_some() && arena.timeline().lock_owner() != Some(me);
+        let result = if was_robbed {
+            Err(Error::Interrupted)
+        } else {
+            result
+        };
         self.end_attempt();
         match result {
             Ok(()) => self.end_trouble(),

@@ -61,6 +61,15 @@ impl Transaction {
         self.try_lock().ok_or(Error::Conflict)
     }
 
+    /// Takes the writer lock if it is free, even while the gate is closed.
+    pub(crate) fn try_lock_past_gate(&mut self) -> bool {
+        if let Some(lock) = self.store.arena.timeline().try_lock() {
+            self.store.locked_here.store(true, Relaxed);
+            self.hold = Some(Hold::new(&self.store.arena, lock));
+        }
+        self.hold.is_some()
+    }
+
     /// Takes the writer lock, and keeps it until [`Self::unlock`].
     pub async fn keep_lock(&mut self) -> Result<(), Error> {
         self.lock().await.map(drop)
@@ -75,8 +84,12 @@ impl Transaction {
         }
     }
 
+    /// The server believes only itself, since a client can write anything into the header.
     fn has_moved(&self) -> bool {
-        self.store.successor().is_some() || self.store.arena.is_retired()
+        match self.store.arena.process() {
+            Owner::SERVER => self.store.successor().is_some(),
+            _ => self.store.arena.is_retired(),
+        }
     }
 
     /// Whether a client has the lock, or has made it seem that this process does.
@@ -121,7 +134,14 @@ impl Transaction {
 #[inline]
 fn unlock(store: &Store, hold: Hold) {
     store.locked_here.store(false, Relaxed);
-    store.arena.timeline().unlock(hold.lock);
+    let timeline = store.arena.timeline();
+    // The server takes the lock from a client that it is shutting out, and then keeps it.
+    if store.arena.process() != Owner::SERVER
+        && timeline.lock_owner() != Some(store.arena.process())
+    {
+        return;
+    }
+    timeline.unlock(hold.lock);
     if hold.written_classes != 0 {
         store.announce_writes(hold.written_classes);
     }

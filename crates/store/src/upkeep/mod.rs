@@ -69,6 +69,13 @@ pub struct Tidied {
     pub expired: u64,
 }
 
+impl Writer<'_> {
+    /// How much to free in one turn. Each turn reads every pin, so with many it does more.
+    fn batch(&self) -> usize {
+        BATCH + self.arena.timeline().pin_slots() / 16
+    }
+}
+
 impl Store {
     fn chores(&self) -> MutexGuard<'_, Chores> {
         self.chores.lock().unwrap_or_else(PoisonError::into_inner)
@@ -141,18 +148,20 @@ impl Transaction {
         // Burying a tombstone adds an item of its own, so it takes two rounds to free one.
         for _ in 0..2 {
             self.repeat(|writer| {
-                let count = writer.reclaim(BATCH);
+                let most = writer.batch();
+                let count = writer.reclaim(most);
                 items += count;
-                count == BATCH
+                count == most
             })
             .await?;
         }
-        self.repeat(|writer| writer.free_doomed(BATCH)).await?;
+        self.repeat(|writer| writer.free_doomed(writer.batch()))
+            .await?;
         // The first sweep may only finish one that a committer began.
         for _ in 0..2 * usize::from(self.store.arena.has_orphans()) {
             let mut ended = [false; 2];
             self.repeat(|writer| {
-                let most = BATCH + writer.arena.timeline().pin_slots() / 16;
+                let most = writer.batch();
                 let now = writer.arena.sweep_orphans(&mut writer.hold.lock, most);
                 ended = [ended[0] || now[0], ended[1] || now[1]];
                 ended != [true; 2]
