@@ -18,7 +18,7 @@ use hither_arena::{
 use crate::{
     Store,
     entry::{Entry, NEVER, Place},
-    index::Hash,
+    index::{Hash, same_key},
 };
 
 const HEADER_BYTES: usize = 24;
@@ -211,6 +211,33 @@ impl Record {
             place,
             length,
             deadline_ms,
+        })
+    }
+
+    /// The value of the record at `offset` in the commonest case, with few checks: it is for `key`,
+    /// no newer than `version`, small, and without a deadline.
+    #[inline(always)]
+    pub fn plain_entry(
+        arena: &Arena,
+        offset: Offset,
+        key: &[u8],
+        version: Version,
+    ) -> Option<Entry> {
+        let shape = arena.load(offset.word(2));
+        // Any flag makes the length too large.
+        let (length, start) = ((shape >> 16) as usize, offset + HEADER_BYTES);
+        let is_plain = (usize::from(shape as u16) == key.len())
+            & (key.len() <= LONG_KEY_BYTES)
+            & (length <= LARGEST_BLOCK_BYTES)
+            & (Version(arena.load(offset)) <= version);
+        let stored = is_plain
+            .then(|| arena.bytes(start, key.len() + length))?
+            .get(..key.len())?;
+        let place = Place::Inline(start + key.len());
+        same_key(stored, key).then_some(Entry {
+            place,
+            length,
+            deadline_ms: NEVER,
         })
     }
 

@@ -11,6 +11,9 @@ use crate::record::Record;
 const BUCKET_BYTES: usize = 64;
 const MOST_BUCKETS: usize = LARGEST_BLOCK_BYTES / BUCKET_BYTES;
 const PROBED_BUCKETS: usize = 4;
+/// Below this depth an index is so small that spare room costs little, so a segment grows as soon
+/// as a key would have to leave its home bucket. Nearly every lookup then reads one line.
+const ROOMY_DEPTH: u32 = 4;
 
 /// Where a writer may put a key.
 #[derive(Clone, Copy, Debug)]
@@ -139,11 +142,21 @@ impl Segment {
 
     #[inline(always)]
     pub fn probe(self, arena: &Arena, hash: Hash, key: &[u8]) -> Probe {
-        if let Some((place, record)) = self.find(arena, hash, key) {
-            return Probe::Found(place, record);
+        match self.find(arena, hash, key) {
+            Some((place, record)) => Probe::Found(place, record),
+            None if self.depth() < ROOMY_DEPTH => self.vacancy_within(1, arena, hash),
+            None => self.any_vacancy(arena, hash),
         }
+    }
+
+    /// A place for a key that is not here, however far from its home.
+    pub fn any_vacancy(self, arena: &Arena, hash: Hash) -> Probe {
+        self.vacancy_within(PROBED_BUCKETS, arena, hash)
+    }
+
+    fn vacancy_within(self, buckets: usize, arena: &Arena, hash: Hash) -> Probe {
         let mut index = home(Slot::tag_of(hash), self.buckets());
-        for _ in 0..PROBED_BUCKETS {
+        for _ in 0..buckets {
             let free = mask(&arena.load_line(self.bucket(index)), Slot::is_free);
             if free != 0 {
                 return Probe::Vacant(self.bucket(index).word(free.trailing_zeros().into()));

@@ -7,7 +7,7 @@ use hither_limits::KEY_BYTES;
 use super::{Mode, Transaction};
 use crate::{
     Entry,
-    index::{Directory, Hash, Segment, same_key},
+    index::{Directory, Hash, Segment},
     record::Record,
 };
 
@@ -32,11 +32,8 @@ impl Transaction {
         for (&(.., offset), key) in guesses[..count].iter().zip(&mut keys) {
             let arena = &self.store.arena;
             // The snapshot was taken before the bucket was read, so this was the newest record then.
-            let record = Record::at(arena, offset);
             if !offset.is_null()
-                && same_key(record.key(arena), key)
-                && record.version(arena) <= moment.version
-                && let Some(entry) = record.entry(arena, moment.time_ms)
+                && let Some(entry) = Record::plain_entry(arena, offset, key, moment.version)
             {
                 hits += 1;
                 found(Some(entry));

@@ -43,7 +43,7 @@ impl Writer<'_> {
             Probe::Found(place, previous) => (place, Some(previous)),
             _ if deletes => return Ok(()),
             Probe::Vacant(place) => (place, None),
-            Probe::Full => (self.make_vacancy(keyspace, hash, key, urgency)?, None),
+            Probe::Full => (self.make_vacancy(keyspace, hash, urgency)?, None),
         };
 
         let version = arena.timeline().version().next();
@@ -124,15 +124,15 @@ impl Writer<'_> {
         &mut self,
         keyspace: Keyspace,
         hash: Hash,
-        key: &[u8],
         urgency: Urgency,
     ) -> Result<Offset, OutOfMemory> {
         for _ in 0..MOST_GROWTHS {
-            self.grow(keyspace, hash, urgency)?;
+            let grown = self.grow(keyspace, hash, urgency);
             let segment = keyspace.directory(self.arena).segment(self.arena, hash);
-            if let Probe::Vacant(place) = segment.probe(self.arena, hash, key) {
+            if let Probe::Vacant(place) = segment.any_vacancy(self.arena, hash) {
                 return Ok(place);
             }
+            grown?;
         }
         Err(OutOfMemory)
     }
