@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-const SLICE: Duration = Duration::from_micros(25);
+const SLICE: Duration = Duration::from_micros(40);
 /// Estimates of work only decide when to look at the clock, so they need not be good.
 const LOOK_AFTER_NS: usize = 8000;
 

@@ -141,7 +141,7 @@ impl Connection {
         for (index, spec) in specs[..count].iter_mut().enumerate() {
             *spec = hither_commands::lookup(self.requests.get(index)).ok();
         }
-        if let Some(member) = self.session.member.as_mut().filter(|_| count > 1) {
+        if let Some(member) = &mut self.session.member {
             let first_key = |index: usize| specs[index]?.first_key(self.requests.get(index));
             member.prefetch((0..count).filter_map(first_key));
         }
