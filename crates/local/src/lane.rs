@@ -202,6 +202,8 @@ impl Lane {
             .verdict()
             .map_or_else(Fault::Store, |()| fault)
         {
+            // It may have been copied to the new arena, so it must not be done again.
+            fault @ Fault::Store(StoreError::Interrupted) => Err(failed(fault)),
             Fault::Store(_) if self.attachment.store.is_retired() => Err(Setback::Moved),
             Fault::Store(StoreError::OutOfMemory) => Err(Setback::Full {
                 wanted_bytes: self.transaction.wanted_bytes(),

@@ -130,7 +130,7 @@ fn no_contents_make_the_store_panic_or_loop() {
 }
 
 #[test]
-fn a_client_cannot_make_the_server_believe_that_the_data_has_moved() {
+fn a_write_that_is_running_when_its_tenant_is_dropped_still_ends() {
     let fixture = super::Fixture::new(2 * MIB, 0);
     fixture.store.retire();
     assert_eq!(fixture.put("key", b"value", None), Ok(()));
