@@ -3,6 +3,8 @@
 //! Each has a task of its own, which outlives the connection that asked for it. It ends only when
 //! the client can no longer touch the arena, or the tenant has left that arena for good.
 
+#[allow(unsafe_code)]
+mod peer;
 mod report;
 mod watcher;
 
@@ -17,7 +19,7 @@ use hither_commands::{Error, Keyword};
 use hither_resp::{Args, parse_integer};
 use hither_store::{LAYOUT_VERSION, Owner, Protection};
 use rustix::{
-    net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sockopt::socket_peercred},
+    net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags},
     process::{PidfdFlags, pidfd_open},
 };
 
@@ -41,10 +43,7 @@ pub(crate) fn grant(
 ) -> Result<(), Error> {
     let protection = check(tenant, socket, args)?;
     let failed = |error: io::Error| Error::new(format!("ERR cannot attach: {error}"));
-    let (store, pid) = (
-        tenant.store(),
-        socket_peercred(socket).ok().map(|peer| peer.pid),
-    );
+    let (store, pid) = (tenant.store(), peer::process(socket));
     if store.is_corrupt() {
         return Err(hither_store::Error::Corrupt.into());
     }
