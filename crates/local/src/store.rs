@@ -127,10 +127,15 @@ impl Store {
             if !pin.is_ephemeral() {
                 return Ok(Some(View::lasting(pin)));
             }
-            let is_holder = lane.attachment.drive(lane.transaction.confirm(&pin))??;
+            // Others may count on it as a holder already, so it must leave as one, which takes the lock.
+            lane.transaction.unlock();
+            let view = View::ephemeral(pin, lane.attachment.clone());
+            let is_holder = lane
+                .attachment
+                .drive(lane.transaction.confirm(view.pin()))??;
             match is_holder || std::mem::replace(&mut has_seen_it_go, true) {
                 // A value that has gone and is still there is a copy under another key.
-                true => Ok(Some(View::ephemeral(pin, lane.attachment.clone()))),
+                true => Ok(Some(view)),
                 false => Err(hither_store::Error::Conflict.into()),
             }
         })

@@ -31,6 +31,10 @@ impl View {
         }
     }
 
+    pub(crate) fn pin(&self) -> &Pin {
+        &self.pin
+    }
+
     #[cold]
     fn release(&mut self, attachment: &Attachment) {
         let Some(_open) = attachment
