@@ -1,4 +1,5 @@
-//! What can go wrong. An operation that fails has written nothing, unless the server died meanwhile.
+//! What can go wrong. An operation that fails has written nothing, unless it was interrupted or the
+//! server died meanwhile.
 
 use std::{io, path::PathBuf};
 
@@ -35,6 +36,9 @@ pub enum Error {
     /// Another attached client has held the writer lock for seconds.
     #[error("{}", hither_store::Error::Busy)]
     Busy,
+    /// The server shut clients out in the middle of this write, which may or may not have happened.
+    #[error("{}", hither_store::Error::Interrupted)]
+    Interrupted,
     /// The tenant's memory has been overwritten.
     #[error("{}", hither_store::Error::Corrupt)]
     Corrupt,
@@ -53,6 +57,7 @@ impl Error {
     pub(crate) fn from_store(error: hither_store::Error) -> Self {
         match error {
             hither_store::Error::Busy => Self::Busy,
+            hither_store::Error::Interrupted => Self::Interrupted,
             hither_store::Error::Corrupt => Self::Corrupt,
             hither_store::Error::Conflict => Self::Retry,
             other => Self::Invalid(other.to_string()),
