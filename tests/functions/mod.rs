@@ -4,6 +4,7 @@ mod basics;
 mod building;
 mod concurrency;
 mod fixtures;
+mod javascript;
 mod libraries;
 mod misbehaving;
 mod sdk;

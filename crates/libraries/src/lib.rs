@@ -1,11 +1,15 @@
-//! Internal to Hither, with no stable API: the example libraries as WebAssembly, and the way to
-//! build a library written in Rust.
+//! Internal to Hither, with no stable API: the JavaScript engine and the example libraries as
+//! WebAssembly, and the way to build a library written in Rust.
 
 #![forbid(unsafe_code)]
 
 mod toolchain;
 
 pub use toolchain::{TARGET, cargo_build};
+
+/// The guest that runs libraries written in JavaScript.
+pub const JAVASCRIPT_ENGINE: &[u8] =
+    include_bytes!(concat!(env!("OUT_DIR"), "/hither_javascript.wasm"));
 
 /// The `basics` library, which serves the demo, the tests and the benchmarks.
 pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"));

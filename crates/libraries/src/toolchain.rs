@@ -50,14 +50,19 @@ pub fn cargo_build(manifest: &Path, source_root: &Path) -> Result<Command, Strin
     Ok(cargo)
 }
 
-/// The directory of `cargo` and `rustc`, which is empty for those on the `PATH`.
-fn find_tools() -> Result<PathBuf, String> {
+/// Where `scripts/setup` installs tools.
+pub(crate) fn cache() -> PathBuf {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let cache = variable("XDG_CACHE_HOME").map_or_else(
         || Path::new(&variable("HOME").unwrap_or_default()).join(".cache"),
         PathBuf::from,
     );
-    let private = cache.join("hither/wasm-rust");
+    cache.join("hither")
+}
+
+/// The directory of `cargo` and `rustc`, which is empty for those on the `PATH`.
+fn find_tools() -> Result<PathBuf, String> {
+    let private = cache().join("wasm-rust");
     let candidates = [PathBuf::new(), private.join("bin")];
     let found = candidates.into_iter().find(|tools| has_target(tools));
     found.ok_or_else(|| {

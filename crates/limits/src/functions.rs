@@ -4,8 +4,10 @@ use crate::{GIB, KIB, MIB};
 
 // Libraries.
 
-/// A WebAssembly module.
+/// A WebAssembly module, or the source of a JavaScript library.
 pub const MODULE_BYTES: usize = 8 * MIB;
+/// The `#!js` line of a JavaScript library, with the blank lines before it.
+pub const SCRIPT_HEADER_BYTES: usize = 4 * KIB;
 /// The machine code of one module.
 pub const COMPILED_BYTES: usize = 32 * MIB;
 /// Imports, exports or globals of one module.
@@ -25,6 +27,8 @@ pub const NAME_BYTES: usize = 64;
 pub const COMPILE_CPU_SECONDS: usize = 10;
 /// Time on the clock to compile one module, however busy the machine is.
 pub const COMPILE_WALL_SECONDS: usize = 120;
+/// Time to compile the JavaScript engine, which a server does once.
+pub const ENGINE_COMPILE_SECONDS: usize = 600;
 /// Memory to compile one module.
 pub const COMPILE_MEMORY_BYTES: usize = GIB;
 /// Modules that compile at a time, each for a different tenant.

@@ -14,6 +14,16 @@ pub const INITIALIZE: &str = "_initialize";
 /// As the length of a key, says that its address is the handle of one of the call's inputs.
 pub const KEY_IS_INPUT: u32 = u32::MAX;
 
+// These exist only in the JavaScript engine. Its entries are `fn_00` to `fn_ff`, one for each
+// position in a library's manifest.
+
+/// The export that makes room for a library's source, and returns its address.
+pub const SCRIPT_RESERVE: &str = "script_reserve";
+/// The export that runs that source, and returns the span of its manifest's `function` lines.
+pub const SCRIPT_START: &str = "script_start";
+
+const _: () = assert!(hither_limits::functions::LIBRARY_FUNCTIONS <= 0x100);
+
 // These exist only in the rewritten module.
 
 /// The import that finishes deferred work, and yields.

@@ -1,16 +1,20 @@
 //! A compiled module, shared by everyone who loads the same bytes.
 
+use std::sync::Arc;
+
 use hither_limits::KIB;
 use parking_lot::Mutex;
 use wasmtime::InstancePre;
 
-use crate::{Data, Manifest, background::Bulky, host::State};
+use crate::{Data, Manifest, abi, background::Bulky, host::State};
 
-/// A compiled module.
+/// A compiled module, or a JavaScript library with the engine that runs it.
 pub struct Code<D: Data> {
     pub(crate) hash: [u8; 32],
     pub(crate) manifest: Manifest,
-    pub(crate) source: Bulky<Vec<u8>>,
+    pub(crate) source: Arc<Bulky<Vec<u8>>>,
+    /// For JavaScript, which has no artifact or mapping of its own.
+    pub(crate) engine: Option<Arc<Self>>,
     /// The machine code as the compiler wrote it, from which the module is mapped when needed.
     pub(crate) artifact: Bulky<Vec<u8>>,
     pub(crate) mapped: Mutex<Option<Bulky<InstancePre<State<D>>>>>,
@@ -28,7 +32,21 @@ impl<D: Data> Code<D> {
         &self.manifest
     }
 
-    /// The module as it was loaded.
+    /// Whether it is JavaScript.
+    pub fn is_script(&self) -> bool {
+        self.engine.is_some()
+    }
+
+    /// The name of the export that runs the function at this position.
+    pub(crate) fn entry_name(&self, function: usize) -> String {
+        let prefix = abi::ENTRY_PREFIX;
+        match self.is_script() {
+            true => format!("{prefix}{function:02x}"),
+            false => format!("{prefix}{}", self.manifest.functions[function].name),
+        }
+    }
+
+    /// The library as it was loaded.
     pub fn source(&self) -> &[u8] {
         &self.source
     }

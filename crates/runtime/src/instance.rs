@@ -12,7 +12,7 @@ use std::{
 use wasmtime::{InstancePre, Store, TypedFunc};
 
 use crate::{
-    Background, Budget, Call, Charge, Code, Data, Failure, abi,
+    Background, Budget, Call, Charge, Code, Data, Failure, Manifest, abi,
     background::Bulky,
     host::{self, CallPointer, State},
     meter::Meter,
@@ -69,9 +69,13 @@ impl<D: Data> Instance<D> {
     }
 
     /// Runs the start function and the initialiser, metered like a call but with no data in reach.
-    pub(crate) async fn initialize(&mut self, budget: &mut Budget) -> Result<(), Failure> {
+    /// For JavaScript it also runs the top level, and returns the manifest that this reveals.
+    pub(crate) async fn initialize(
+        &mut self,
+        budget: &mut Budget,
+    ) -> Result<Option<Manifest>, Failure> {
         let parts = &mut *self.0;
-        let (store, exports) = (&mut *parts.store, parts.exports);
+        let (store, exports, code) = (&mut *parts.store, parts.exports, &*parts.code);
         let guest = pin!(async {
             host::adapt_to_memory(&mut *store).await?;
             for name in [abi::START, abi::INITIALIZE] {
@@ -80,11 +84,14 @@ impl<D: Data> Instance<D> {
                     function.call_async(&mut *store, ()).await?;
                 }
             }
-            Ok(())
+            match code.is_script() {
+                true => host::start_script(store, exports, code).await.map(Some),
+                false => Ok(None),
+            }
         });
-        parts.meter.drive(guest, budget, || Ok(())).await?;
+        let manifest = parts.meter.drive(guest, budget, || Ok(())).await?;
         parts.is_sound = true;
-        Ok(())
+        Ok(manifest)
     }
 
     /// Whether it can run another call.
@@ -115,7 +122,7 @@ impl<D: Data> Instance<D> {
         let entry = match &mut parts.entries[call.function] {
             Some(entry) => entry,
             unknown => {
-                let name = &parts.code.manifest.functions[call.function].name;
+                let name = &parts.code.entry_name(call.function);
                 unknown.insert(find_entry(parts.exports, &mut parts.store, name)?)
             }
         };
@@ -151,10 +158,7 @@ fn find_entry<D: Data>(
     store: &mut Store<State<D>>,
     name: &str,
 ) -> Result<Entry, Failure> {
-    let export = format!("{}{name}", abi::ENTRY_PREFIX);
-    exports
-        .get_typed_func(store, &export)
-        .map_err(Failure::caught)
+    exports.get_typed_func(store, name).map_err(Failure::caught)
 }
 
 /// Runs a future that has nothing to wait for.

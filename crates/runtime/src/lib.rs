@@ -27,7 +27,7 @@ mod tests;
 
 pub use background::Background;
 pub use code::Code;
-pub use compile::{Compiler, LoadError, check_format, inspect, run_compile_child};
+pub use compile::{Compiler, LoadError, check_format, inspect, run_compile_child, script_name};
 pub use data::{Call, Charge, Data, Usage};
 pub use failure::Failure;
 pub use handoff::{Awaited, Promise, handoff};

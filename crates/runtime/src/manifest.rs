@@ -114,7 +114,7 @@ fn check_version<'a>(lines: impl Iterator<Item = Vec<&'a str>>) -> Result<(), Lo
     found
 }
 
-fn check_name(kind: &str, name: &str) -> Result<(), LoadError> {
+pub(crate) fn check_name(kind: &str, name: &str) -> Result<(), LoadError> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     if name.len() <= NAME_BYTES && name.bytes().all(allowed) {
         return Ok(());

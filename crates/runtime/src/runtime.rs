@@ -13,11 +13,15 @@ use ring::digest::{SHA256, digest};
 use wasmtime::{InstancePre, Linker, Module};
 
 use crate::{
-    Background, Budget, Charge, Code, Compiler, Data, Failure, Instance, LoadError, Pool,
+    Background, Budget, Charge, Code, Compiler, Data, Failure, Instance, LoadError, Manifest, Pool,
+    background::Bulky,
+    check_format,
     clock::Rate,
+    compile::Compiled,
     config, handoff,
     host::{self, State},
     pool::Census,
+    script_name,
 };
 
 /// The sandbox of one process.
@@ -25,6 +29,8 @@ pub struct Runtime<D: Data> {
     linker: Linker<State<D>>,
     compiler: Compiler,
     codes: Mutex<HashMap<[u8; 32], Weak<Code<D>>>>,
+    /// The JavaScript engine, once someone has needed it.
+    engine: Mutex<Option<Arc<Code<D>>>>,
     /// The code that is mapped, oldest first.
     mapped: Mutex<VecDeque<Weak<Code<D>>>>,
     pub(crate) census: Census<D>,
@@ -46,6 +52,7 @@ impl<D: Data> Runtime<D> {
             linker: linker.map_err(|error| io::Error::other(format!("{error:#}")))?,
             compiler,
             codes: Mutex::default(),
+            engine: Mutex::default(),
             mapped: Mutex::default(),
             census: Census::new(instances),
             builder: Background::start("instance-builder")?,
@@ -55,6 +62,8 @@ impl<D: Data> Runtime<D> {
 
     /// The code for a module, compiled now unless someone has it loaded. Adds the CPU time that
     /// this took to `cpu_time`, even if it fails. It blocks, so call it on a thread of its own.
+    ///
+    /// JavaScript has no functions until it has been through [`Self::try_out`].
     pub fn load(
         &self,
         source: Vec<u8>,
@@ -64,19 +73,17 @@ impl<D: Data> Runtime<D> {
         let mut hash = [0; 32];
         hash.copy_from_slice(digest(&SHA256, &source).as_ref());
         *cpu_time += started.elapsed();
+        check_format(&source)?;
+        if let Some(library) = script_name(&source)? {
+            let functions = Vec::new();
+            let (source, engine) = (Arc::new(self.reaper.adopt(source)), self.engine()?);
+            return Ok(self.script(hash, Manifest { library, functions }, source, engine));
+        }
         if let Some(code) = self.codes.lock().get(&hash).and_then(Weak::upgrade) {
             return Ok(code);
         }
         let compiled = self.compiler.compile(&source, cpu_time)?;
-        let code = Arc::new(Code {
-            hash,
-            manifest: compiled.manifest,
-            source: self.reaper.adopt(source),
-            artifact: self.reaper.adopt(compiled.artifact),
-            mapped: Mutex::default(),
-        });
-        let mapped = self.map(&code);
-        mapped.map_err(|error| format!("The compiled module could not be mapped: {error:#}"))?;
+        let code = self.module(hash, source, compiled)?;
 
         let mut codes = self.codes.lock();
         if let Some(earlier) = codes.get(&hash).and_then(Weak::upgrade) {
@@ -88,6 +95,53 @@ impl<D: Data> Runtime<D> {
         }
         codes.insert(hash, Arc::downgrade(&code));
         Ok(code)
+    }
+
+    fn module(
+        &self,
+        hash: [u8; 32],
+        source: Vec<u8>,
+        compiled: Compiled,
+    ) -> Result<Arc<Code<D>>, LoadError> {
+        let code = Arc::new(Code {
+            hash,
+            manifest: compiled.manifest,
+            source: Arc::new(self.reaper.adopt(source)),
+            engine: None,
+            artifact: self.reaper.adopt(compiled.artifact),
+            mapped: Mutex::default(),
+        });
+        let mapped = self.map(&code);
+        mapped.map_err(|error| format!("The compiled module could not be mapped: {error:#}"))?;
+        Ok(code)
+    }
+
+    fn script(
+        &self,
+        hash: [u8; 32],
+        manifest: Manifest,
+        source: Arc<Bulky<Vec<u8>>>,
+        engine: Arc<Code<D>>,
+    ) -> Arc<Code<D>> {
+        Arc::new(Code {
+            hash,
+            manifest,
+            source,
+            engine: Some(engine),
+            artifact: self.reaper.adopt(Vec::new()),
+            mapped: Mutex::default(),
+        })
+    }
+
+    /// Compiles the engine the first time, at no tenant's expense. Others who need it wait here.
+    fn engine(&self) -> Result<Arc<Code<D>>, LoadError> {
+        let mut engine = self.engine.lock();
+        if let Some(engine) = &*engine {
+            return Ok(engine.clone());
+        }
+        let compiled = self.compiler.compile_engine()?;
+        let code = self.module([0; 32], Vec::new(), compiled)?;
+        Ok(engine.insert(code).clone())
     }
 
     /// Drops idle instances, least recently used first, until there is room for one more. Returns
@@ -114,7 +168,35 @@ impl<D: Data> Runtime<D> {
         charge: Box<dyn Charge>,
         budget: &mut Budget,
     ) -> Result<Instance<D>, Failure> {
-        let (runtime, code) = (self.clone(), pool.code().clone());
+        let (instance, _) = self.start(pool.code(), charge, budget).await?;
+        Ok(instance)
+    }
+
+    /// Starts an instance as [`Self::instantiate`] does, only to see that it can. Returns the code
+    /// with its whole manifest, which for JavaScript is known only now.
+    pub async fn try_out(
+        self: &Arc<Self>,
+        code: &Arc<Code<D>>,
+        charge: Box<dyn Charge>,
+        budget: &mut Budget,
+    ) -> Result<Arc<Code<D>>, Failure> {
+        let (_, manifest) = self.start(code, charge, budget).await?;
+        Ok(match manifest.zip(code.engine.clone()) {
+            Some((manifest, engine)) => {
+                self.script(code.hash, manifest, code.source.clone(), engine)
+            }
+            None => code.clone(),
+        })
+    }
+
+    async fn start(
+        self: &Arc<Self>,
+        code: &Arc<Code<D>>,
+        charge: Box<dyn Charge>,
+        budget: &mut Budget,
+    ) -> Result<(Instance<D>, Option<Manifest>), Failure> {
+        let is_quick = code.is_quick_to_instantiate();
+        let (runtime, code) = (self.clone(), code.clone());
         let ticket = self.census.ticket();
         let build = move || {
             let started = Instant::now();
@@ -123,7 +205,7 @@ impl<D: Data> Runtime<D> {
                 .and_then(|module| Instance::new(&module, code, charge, ticket, &runtime.reaper));
             (instance, started.elapsed())
         };
-        let (instance, elapsed) = if pool.code().is_quick_to_instantiate() {
+        let (instance, elapsed) = if is_quick {
             build()
         } else {
             let (promise, built) = handoff();
@@ -137,12 +219,13 @@ impl<D: Data> Runtime<D> {
         };
         budget.spend(elapsed.as_nanos() as u64);
         let mut instance = instance?;
-        instance.initialize(budget).await?;
-        Ok(instance)
+        let manifest = instance.initialize(budget).await?;
+        Ok((instance, manifest))
     }
 
     /// Maps `code` unless it is mapped, and forgets the oldest mapping if there are too many.
     fn map(&self, code: &Arc<Code<D>>) -> wasmtime::Result<InstancePre<State<D>>> {
+        let code = code.engine.as_ref().unwrap_or(code);
         if let Some(module) = code.mapped.lock().as_deref() {
             return Ok(module.clone());
         }

@@ -16,7 +16,8 @@
 //!
 //! Parameters are any [`Parameter`], the result is any [`Reply`], and [`db`] reaches the data.
 
-mod abi;
+#[doc(hidden)]
+pub mod abi;
 mod batch;
 mod bytes;
 pub mod db;

@@ -1,6 +1,7 @@
-//! `hither fn build`: builds a Rust crate into a module, and checks it as a server would.
+//! `hither fn build`: builds a Rust crate into a module, which it checks as a server would, or a
+//! script into plain JavaScript.
 //!
-//! Standard output is only the module's path, so that a script can use it.
+//! Standard output is only the library's path, so that a script can use it.
 
 use std::{
     fs,
@@ -11,39 +12,70 @@ use std::{
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 
-/// Builds a library written in Rust into a module for FUNCTION LOAD
+use super::script;
+
+/// Builds a library written in Rust, TypeScript or JavaScript for FUNCTION LOAD
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The crate's directory, or its Cargo.toml.
+    /// The crate's directory or its Cargo.toml, or a .ts or .js file.
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// Where to write the module [default: in the crate's target directory].
+    /// Where to write the library [default: in the crate's target directory, or NAME.js for NAME.ts].
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    if script::is_script(&arguments.path) {
+        return build_script(arguments);
+    }
     let built = build_crate(&find_manifest(&arguments.path)?)?;
     let module = fs::read(&built).with_context(|| format!("cannot read {}", built.display()))?;
     let manifest = hither_runtime::inspect(&module).context("a server would refuse this module")?;
 
     let path = arguments.output.as_ref().unwrap_or(&built);
     if path != &built {
-        let directory = path.parent().unwrap_or(Path::new(""));
-        fs::create_dir_all(directory)
-            .and_then(|()| fs::write(path, &module))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        write(path, &module)?;
     }
     let names: Vec<_> = manifest.functions.iter().map(|it| &*it.name).collect();
-    eprintln!(
-        "Built the library {} ({} KiB) with {}. To load it:\n    valkey-cli -x FUNCTION LOAD REPLACE < {}",
-        manifest.library,
-        module.len().div_ceil(1024),
-        names.join(", "),
-        path.display(),
+    let (name, size) = (&manifest.library, module.len().div_ceil(1024));
+    report(
+        &format!("{name} ({size} KiB) with {}", names.join(", ")),
+        path,
     );
-    println!("{}", path.display());
     Ok(())
+}
+
+fn build_script(arguments: &Arguments) -> anyhow::Result<()> {
+    let source = &arguments.path;
+    let built = script::build(source)?;
+    let is_typescript = script::is_typescript(source);
+    let path = arguments
+        .output
+        .clone()
+        .unwrap_or_else(|| match is_typescript {
+            true => source.with_extension("js"),
+            false => source.clone(),
+        });
+    match path.canonicalize().ok() == Some(source.canonicalize()?) {
+        true => ensure!(!is_typescript, "the output would overwrite the source"),
+        false => write(&path, built.text.as_bytes())?,
+    }
+    report(&built.library, &path);
+    Ok(())
+}
+
+fn write(path: &Path, library: &[u8]) -> anyhow::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+        .and_then(|()| fs::write(path, library))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn report(library: &str, path: &Path) {
+    let path = path.display();
+    eprintln!("Built the library {library}. To load it:");
+    eprintln!("    valkey-cli -x FUNCTION LOAD REPLACE < {path}");
+    println!("{path}");
 }
 
 fn find_manifest(path: &Path) -> anyhow::Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! `hither fn`: tools for people who write storage functions.
 
 mod build;
+mod script;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,6 +22,9 @@ enum Command {
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     match arguments.command {
         Command::Build(arguments) => build::run(&arguments),
-        Command::Compile { cpu_seconds } => Ok(hither_runtime::run_compile_child(cpu_seconds)?),
+        Command::Compile { cpu_seconds } => {
+            let engine = hither_libraries::JAVASCRIPT_ENGINE;
+            Ok(hither_runtime::run_compile_child(cpu_seconds, engine)?)
+        }
     }
 }

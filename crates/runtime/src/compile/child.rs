@@ -24,14 +24,14 @@ use rustix::{
     time::{ClockId, clock_gettime},
 };
 
-use super::Compiled;
+use super::{Compiled, script::ENGINE_REQUEST};
 use crate::{LoadError, Manifest};
 
 /// A tenth of a busy core. At the lowest priority a busy server could load nothing in time.
 const NICENESS: i32 = 10;
 
-/// The body of the child process.
-pub fn run_compile_child(cpu_seconds: u64) -> io::Result<()> {
+/// The body of the child process, which compiles `javascript_engine` if it is asked for that.
+pub fn run_compile_child(cpu_seconds: u64, javascript_engine: &[u8]) -> io::Result<()> {
     lower_limit(Resource::Core, 0, 0)?;
     lower_limit(Resource::Cpu, cpu_seconds, cpu_seconds.saturating_add(1))?;
     lower_limit(
@@ -39,7 +39,6 @@ pub fn run_compile_child(cpu_seconds: u64) -> io::Result<()> {
         COMPILE_MEMORY_BYTES as u64,
         COMPILE_MEMORY_BYTES as u64,
     )?;
-    rustix::process::nice(NICENESS)?;
     // The thread that started this process waits for it, and ends only with the server.
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // If the machine runs out of memory, let the kernel end this process and spare the server.
@@ -50,7 +49,15 @@ pub fn run_compile_child(cpu_seconds: u64) -> io::Result<()> {
     io::stdin()
         .take(MODULE_BYTES as u64)
         .read_to_end(&mut source)?;
-    let (text, artifact) = match super::compile(&source) {
+    let source = match &*source {
+        // This happens once and every script waits for it, so it keeps its priority.
+        ENGINE_REQUEST => javascript_engine,
+        module => {
+            rustix::process::nice(NICENESS)?;
+            module
+        }
+    };
+    let (text, artifact) = match super::compile(source) {
         Ok(compiled) => (compiled.manifest.to_string(), compiled.artifact),
         Err(error) => (error.to_string(), Vec::new()),
     };

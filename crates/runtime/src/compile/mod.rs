@@ -8,6 +8,7 @@ mod child;
 mod format;
 mod leash;
 mod rewrite;
+mod script;
 mod survey;
 
 use std::{
@@ -18,10 +19,12 @@ use std::{
 
 use hither_limits::{
     MIB,
-    functions::{COMPILE_CPU_SECONDS, COMPILE_WALL_SECONDS, COMPILED_BYTES},
+    functions::{
+        COMPILE_CPU_SECONDS, COMPILE_WALL_SECONDS, COMPILED_BYTES, ENGINE_COMPILE_SECONDS,
+    },
 };
 
-pub use self::{child::run_compile_child, format::check_format};
+pub use self::{child::run_compile_child, format::check_format, script::script_name};
 use crate::{Manifest, config};
 
 /// Why a module was refused, as the text of an error reply without its code.
@@ -88,12 +91,33 @@ impl Compiler {
         Self::hither("/proc/self/exe")
     }
 
+    /// Only the child has the engine's module. It is our own, so it gets more time than a tenant's.
+    pub(crate) fn compile_engine(&self) -> Result<Compiled, LoadError> {
+        let Self::Child {
+            program, arguments, ..
+        } = self
+        else {
+            return Err("This server has no JavaScript engine".into());
+        };
+        let seconds = ENGINE_COMPILE_SECONDS as u64;
+        let mut command = std::process::Command::new(program);
+        command.args(arguments).arg(seconds.to_string());
+        let (timeout, mut cpu_time) = (Duration::from_secs(seconds), Duration::ZERO);
+        child::compile(
+            command,
+            script::ENGINE_REQUEST,
+            seconds,
+            timeout,
+            &mut cpu_time,
+        )
+        .map_err(|error| format!("The JavaScript engine is not available: {error}").into())
+    }
+
     pub(crate) fn compile(
         &self,
         source: &[u8],
         cpu_time: &mut Duration,
     ) -> Result<Compiled, LoadError> {
-        check_format(source)?;
         match self {
             Self::InProcess => {
                 let started = Instant::now();

@@ -14,6 +14,7 @@ mod jobs;
 mod memory;
 mod reads;
 mod replies;
+mod script;
 mod shape;
 mod state;
 mod writes;
@@ -22,7 +23,10 @@ use hither_limits::{KIB, MIB};
 use wasmtime::{AsContextMut, Caller, Engine, Linker};
 
 use self::state::Host;
-pub(crate) use self::state::{CallPointer, State};
+pub(crate) use self::{
+    script::start_script,
+    state::{CallPointer, State},
+};
 use crate::{Data, Failure, abi};
 
 /// The most that is copied between two chances to yield.

@@ -11,7 +11,15 @@ use hither_store::{Charge, Transaction};
 
 use super::{Caller, libraries::Library};
 
-const ENGINE: &str = "WASM";
+const WEBASSEMBLY: &str = "WASM";
+const JAVASCRIPT: &str = "JS";
+
+fn engine(library: &Library) -> &'static str {
+    match library.pool.code().is_script() {
+        true => JAVASCRIPT,
+        false => WEBASSEMBLY,
+    }
+}
 
 impl Caller {
     /// `FUNCTION LOAD`. It waits for a compiler, so release the transaction first.
@@ -129,18 +137,25 @@ impl Caller {
     /// `FUNCTION STATS`. No call ever holds up the server, so none is reported as running.
     pub fn function_stats(&self, out: &mut Writer) {
         let libraries = self.libraries.list();
-        let functions: usize = libraries.iter().map(|library| library.usage.len()).sum();
+        // The JavaScript engine exists only for those who use it.
+        let engines = match libraries.iter().any(|it| engine(it) == JAVASCRIPT) {
+            true => &[WEBASSEMBLY, JAVASCRIPT][..],
+            false => &[WEBASSEMBLY],
+        };
         out.map(2);
         out.bulk("running_script");
         out.null();
         out.bulk("engines");
-        out.map(1);
-        out.bulk(ENGINE);
-        out.map(2);
-        out.bulk("libraries_count");
-        out.integer(libraries.len() as i64);
-        out.bulk("functions_count");
-        out.integer(functions as i64);
+        out.map(engines.len());
+        for &name in engines {
+            let own = libraries.iter().filter(|it| engine(it) == name);
+            out.bulk(name);
+            out.map(2);
+            out.bulk("libraries_count");
+            out.integer(own.clone().count() as i64);
+            out.bulk("functions_count");
+            out.integer(own.map(|library| library.usage.len() as i64).sum());
+        }
     }
 }
 
@@ -151,7 +166,7 @@ fn describe(library: &Library, out: &mut Writer) {
         "library_name",
         &manifest.library,
         "engine",
-        ENGINE,
+        engine(library),
         "functions",
     ] {
         out.bulk(word);

@@ -203,10 +203,9 @@ impl Libraries {
         pool: &Pool<StoreData>,
         budget: &mut Budget,
     ) -> Result<Instance<StoreData>, Failure> {
-        let charge = Box::new(InstanceCharge(Charge::new(self.account.clone())));
         self.functions
             .runtime
-            .instantiate(pool, charge, budget)
+            .instantiate(pool, self.instance_charge(), budget)
             .await
     }
 
@@ -224,15 +223,21 @@ impl Libraries {
         charge.resize(code.held_bytes()).map_err(out_of_memory)?;
 
         // A library that cannot start is refused now, while the version before it still serves.
-        let pool = Pool::new(code);
         let _seat = seated(self.seats.take()).await;
-        self.functions.runtime.make_room();
-        let mut started = self.instantiate(&pool, &mut Budget::new(cpu_limit)).await;
+        let runtime = &self.functions.runtime;
+        runtime.make_room();
+        let budget = &mut Budget::new(cpu_limit);
+        let mut started = runtime.try_out(&code, self.instance_charge(), budget).await;
         if matches!(started, Err(Failure::OutOfMemory)) && self.shed() {
-            started = self.instantiate(&pool, &mut Budget::new(cpu_limit)).await;
+            *budget = Budget::new(cpu_limit);
+            started = runtime.try_out(&code, self.instance_charge(), budget).await;
         }
-        drop(started.map_err(super::data::error)?);
+        let pool = Pool::new(started.map_err(super::data::error)?);
         self.install(pool, charge, replace)
+    }
+
+    fn instance_charge(&self) -> Box<InstanceCharge> {
+        Box::new(InstanceCharge(Charge::new(self.account.clone())))
     }
 
     async fn compile(

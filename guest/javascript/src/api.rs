@@ -1,0 +1,263 @@
+//! What JavaScript may ask of the host: `db`, the clock and random numbers.
+//!
+//! Bytes become a string only if they are UTF-8, and a string becomes bytes only if it is Unicode.
+
+use std::ffi::CStr;
+
+use hither::{Encode, Response, abi};
+use rquickjs_sys::*;
+
+use crate::{
+    errors,
+    library::{PHASE, Phase},
+    value::{Result, Thrown, Value},
+};
+
+/// Text of up to this size is read without an allocation.
+const SHORT_BYTES: usize = 256;
+
+/// An object with these methods.
+macro_rules! methods {
+    ($($name:literal: $function:ident,)*) => {{
+        let object = Value::object()?;
+        $(add_method(&object, $name, {
+            unsafe extern "C" fn method(
+                _: *mut JSContext,
+                _this: JSValue,
+                count: i32,
+                arguments: *mut JSValue,
+            ) -> JSValue {
+                let arguments = match count {
+                    // SAFETY: QuickJS lends that many live values.
+                    1.. => unsafe { std::slice::from_raw_parts(arguments.cast(), count as usize) },
+                    _ => &[],
+                };
+                $function(Arguments(arguments)).map_or_else(Thrown::raise, Value::into_raw)
+            }
+            Some(method)
+        })?;)*
+        Ok(object)
+    }};
+}
+
+fn add_method(object: &Value, name: &CStr, method: JSCFunction) -> Result<()> {
+    object.define(
+        Value::string(&name.to_string_lossy())?,
+        Value::function(name, method)?,
+    )
+}
+
+pub fn database() -> Result<Value> {
+    methods! {
+        c"get": get,
+        c"getString": get_string,
+        c"getInto": get_into,
+        c"put": put,
+        c"delete": delete,
+        c"command": command,
+        c"now": now,
+    }
+}
+
+/// What the prelude builds on.
+pub fn internals() -> Result<Value> {
+    methods! {
+        c"random": random,
+        c"encode": encode,
+        c"decode": decode,
+    }
+}
+
+struct Arguments<'a>(&'a [Value]);
+
+impl Arguments<'_> {
+    fn at(&self, index: usize) -> &Value {
+        static UNDEFINED: Value = Value::UNDEFINED;
+        self.0.get(index).unwrap_or(&UNDEFINED)
+    }
+
+    fn with_key<T>(&self, visit: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        require_call()?;
+        self.at(0).with_bytes("a key", visit)
+    }
+}
+
+const NOT_IN_A_CALL: &str =
+    "db, the clock and Math.random work only inside a function, not while the library loads";
+
+fn require_call() -> Result<()> {
+    match PHASE.get() {
+        Phase::Calling { .. } => Ok(()),
+        _ => Err(Thrown::error(NOT_IN_A_CALL)),
+    }
+}
+
+/// The clock behind `Date`, by the name under which QuickJS's C library looks for it.
+#[unsafe(no_mangle)]
+extern "C" fn __rquickjs_host_now_us() -> f64 {
+    match PHASE.get() {
+        Phase::Starting => 0.0,
+        Phase::Loading => errors::stop(NOT_IN_A_CALL),
+        Phase::Calling { .. } => abi::now() as f64 * 1000.0,
+    }
+}
+
+/// Copies as much as fits, and returns the whole length.
+fn read(handle: u32, destination: &mut [u8]) -> usize {
+    // SAFETY: The host writes only within the destination.
+    unsafe { abi::read(handle, 0, destination.as_mut_ptr(), destination.len()) }
+}
+
+pub fn read_bytes(handle: u32) -> Result<Value> {
+    Value::byte_array(read(handle, &mut []), |bytes| _ = read(handle, bytes))
+}
+
+pub fn read_text(handle: u32, refusal: &str) -> Result<Value> {
+    let mut short = [0; SHORT_BYTES];
+    let length = read(handle, &mut short);
+    if let Some(bytes) = short.get(..length) {
+        return text(bytes, refusal);
+    }
+    let mut long = vec![0; length];
+    read(handle, &mut long);
+    text(&long, refusal)
+}
+
+fn text(bytes: &[u8], refusal: &str) -> Result<Value> {
+    Value::string(str::from_utf8(bytes).map_err(|_| Thrown::type_error(refusal))?)
+}
+
+fn copy(bytes: &[u8]) -> Result<Value> {
+    Value::byte_array(bytes.len(), |array| array.copy_from_slice(bytes))
+}
+
+fn look_up(arguments: Arguments, convert: impl FnOnce(u32) -> Result<Value>) -> Result<Value> {
+    let found = arguments.with_key(|key| Ok(abi::get(key.as_ptr(), key.len())))?;
+    if found == -1 {
+        return Ok(Value::NULL);
+    }
+    let handle = (found >> 32) as u32;
+    let value = convert(handle);
+    abi::release(handle);
+    value
+}
+
+fn get(arguments: Arguments) -> Result<Value> {
+    look_up(arguments, read_bytes)
+}
+
+fn get_string(arguments: Arguments) -> Result<Value> {
+    look_up(arguments, |handle| {
+        read_text(handle, "the value is not UTF-8: read it with db.get")
+    })
+}
+
+fn get_into(arguments: Arguments) -> Result<Value> {
+    let offset = match arguments.at(2) {
+        offset if offset.tag() == JS_TAG_UNDEFINED => Some(0.0),
+        offset => offset
+            .as_number()
+            .filter(|it| *it >= 0.0 && it.fract() == 0.0),
+    };
+    let offset =
+        offset.ok_or_else(|| Thrown::type_error("an offset must be a whole number from 0 up"))?;
+    let destination = arguments.at(1).buffer()?;
+    let destination =
+        destination.ok_or_else(|| Thrown::type_error("a destination must be a typed array"))?;
+    // The key may lie in the destination, so no reference to it lasts into the copy.
+    let into = |key: *const [u8]| {
+        let (start, capacity) = (destination.cast(), destination.len());
+        // SAFETY: No JavaScript has run since the destination was found.
+        unsafe { abi::get_into(key.cast(), key.len(), offset as usize, start, capacity) }
+    };
+    require_call()?;
+    let length = match arguments.at(0).buffer()? {
+        Some(key) => into(key),
+        None => arguments.with_key(|key| Ok(into(key)))?,
+    };
+    Ok(Value::number(length as f64))
+}
+
+fn put(arguments: Arguments) -> Result<Value> {
+    arguments.with_key(|key| {
+        arguments.at(1).with_bytes("a value", |value| {
+            abi::put(key.as_ptr(), key.len(), value.as_ptr(), value.len(), 0);
+            Ok(Value::UNDEFINED)
+        })
+    })
+}
+
+fn delete(arguments: Arguments) -> Result<Value> {
+    arguments.with_key(|key| Ok(Value::boolean(abi::delete(key.as_ptr(), key.len()) != 0)))
+}
+
+fn command(arguments: Arguments) -> Result<Value> {
+    require_call()?;
+    if arguments.0.is_empty() {
+        return Err(Thrown::type_error("a command needs a name"));
+    }
+    let words = arguments.0.iter().map(|word| match word.tag() {
+        JS_TAG_INT | JS_TAG_FLOAT64 | JS_TAG_BIG_INT | JS_TAG_SHORT_BIG_INT => {
+            word.with_wtf8(|digits| Ok(digits.to_vec()))
+        }
+        _ => word.with_bytes("a word that is not a number", |bytes| Ok(bytes.to_vec())),
+    });
+    let words = words.collect::<Result<Vec<_>>>()?;
+    let words: Vec<_> = words.iter().map(|word| word as &dyn Encode).collect();
+    convert(&hither::db::command(&words).map_err(|error| Thrown::error(error.message()))?)
+}
+
+fn convert(response: &Response) -> Result<Value> {
+    const NOT_TEXT: &str = "the command's reply is not UTF-8: set the function's `binary` to true";
+    match response {
+        Response::Null => Ok(Value::NULL),
+        Response::Status(text) | Response::Verbatim(text) => Value::string(text),
+        Response::Error(text) => Ok(Thrown::error(text).0),
+        Response::Integer(number) => Value::integer(*number),
+        Response::Double(number) => Ok(Value::number(*number)),
+        Response::Boolean(value) => Ok(Value::boolean(*value)),
+        Response::Bytes(bytes) => match PHASE.get() {
+            Phase::Calling { is_binary: true } => copy(bytes),
+            _ => text(bytes, NOT_TEXT),
+        },
+        Response::Array(items) | Response::Set(items) => Value::array(items.iter().map(convert)),
+        Response::Map(pairs) => {
+            let object = Value::object()?;
+            for (name, value) in pairs {
+                let name = match name.as_bytes() {
+                    Some(name) => text(name, "a name in the command's reply is not UTF-8")?,
+                    None => convert(name)?,
+                };
+                object.define(name, convert(value)?)?;
+            }
+            Ok(object)
+        }
+    }
+}
+
+fn now(_: Arguments) -> Result<Value> {
+    require_call()?;
+    Ok(Value::number(abi::now() as f64))
+}
+
+fn random(_: Arguments) -> Result<Value> {
+    require_call()?;
+    let bits = abi::random() >> (u64::BITS - f64::MANTISSA_DIGITS);
+    Ok(Value::number(
+        bits as f64 / (1u64 << f64::MANTISSA_DIGITS) as f64,
+    ))
+}
+
+fn encode(arguments: Arguments) -> Result<Value> {
+    arguments.at(0).with_bytes("the text", copy)
+}
+
+/// Takes the bytes, and whether what is not UTF-8 is an error.
+fn decode(arguments: Arguments) -> Result<Value> {
+    arguments
+        .at(0)
+        .with_bytes("the input", |bytes| match arguments.at(1).is_truthy() {
+            true => text(bytes, "the input is not UTF-8"),
+            false => Value::string(&String::from_utf8_lossy(bytes)),
+        })
+}
