@@ -30,6 +30,17 @@ declare const db: {
   now(): number;
 };
 
+/** Lines for `hither fn logs`. They stay in the log even if the call fails. */
+declare const console: {
+  debug(...values: unknown[]): void;
+  log(...values: unknown[]): void;
+  info(...values: unknown[]): void;
+  warn(...values: unknown[]): void;
+  error(...values: unknown[]): void;
+  /** Logs an error unless the condition holds. */
+  assert(condition: unknown, ...values: unknown[]): void;
+};
+
 interface Function {
   /** The function never writes, so FCALL_RO may call it. */
   readOnly?: boolean;

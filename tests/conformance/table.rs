@@ -10,8 +10,9 @@ use super::{
 };
 
 fn shared_commands() -> impl Iterator<Item = &'static Spec> {
-    let is_own =
-        |spec: &Spec| spec.group == Group::Tenant || matches!(spec.name, "attach" | "waitkey");
+    let is_own = |spec: &Spec| {
+        spec.group == Group::Tenant || matches!(spec.name, "attach" | "waitkey" | "function|logs")
+    };
     hither_commands::all().filter(move |spec| !is_own(spec))
 }
 

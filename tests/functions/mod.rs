@@ -6,6 +6,7 @@ mod concurrency;
 mod fixtures;
 mod javascript;
 mod libraries;
+mod logging;
 mod misbehaving;
 mod sdk;
 mod tenants;

@@ -212,7 +212,7 @@ fn unknown(args: Args<'_>) -> Error {
         // It starts as any unknown command's error does, which is what clients test for.
         Some(name) => Error::new(format!(
             "ERR unknown command '{name}': Hither runs no Lua. Load JavaScript or WebAssembly with \
-             FUNCTION LOAD and call it with FCALL; see docs/javascript.md and docs/functions.md"
+             FUNCTION LOAD and call it with FCALL; see docs/functions.md"
         )),
         None => Error::unknown_command(word, args.skip(1)),
     }

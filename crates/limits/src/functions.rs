@@ -56,6 +56,17 @@ pub const FUNCTION_TEXT_BYTES: usize = 16 * KIB;
 /// Calls of one tenant that run at a time. Further calls wait their turn.
 pub const CONCURRENT_CALLS: usize = 64;
 
+// The log of one tenant's functions. Lines beyond these bounds are dropped or cut, without an error.
+
+/// The text of one line.
+pub const LOG_LINE_BYTES: usize = 2 * KIB;
+/// Lines in each second, over time.
+pub const LOG_LINES_PER_SECOND: usize = 100;
+/// Lines at once, after a quiet spell.
+pub const LOG_BURST_LINES: usize = 500;
+/// The memory of the lines that are kept. The oldest give way.
+pub const LOG_BYTES: usize = 256 * KIB;
+
 // The whole server. Linux allows a process 65,530 memory mappings by default.
 
 /// Instances that are kept, with four mappings and 4 GiB of address space each. When all are busy,

@@ -63,4 +63,7 @@ pub const IMPORTS: &[(&str, &[ValType], &[ValType])] = &[
     ("reply_map", &[I32], &[]),
     ("fail", &[I32; 2], &[]),
     ("panic", &[I32; 2], &[]),
+    ("log", &[I32; 3], &[]),
+    ("format_double", &[F64, I32, I32], &[I32]),
+    ("parse_double", &[I32; 3], &[I32]),
 ];

@@ -12,9 +12,9 @@ use std::{
 use wasmtime::{InstancePre, Store, TypedFunc};
 
 use crate::{
-    Background, Budget, Call, Charge, Code, Data, Failure, Manifest, abi,
+    Background, Budget, Call, Charge, Code, Data, Failure, Log, Manifest, abi,
     background::Bulky,
-    host::{self, CallPointer, State},
+    host::{self, CallPointer, State, Voice},
     meter::Meter,
     pool::Ticket,
 };
@@ -94,6 +94,12 @@ impl<D: Data> Instance<D> {
         Ok(manifest)
     }
 
+    /// Sends the lines that it writes from now on to `log`.
+    pub(crate) fn log_to(&mut self, log: Option<Arc<dyn Log>>) {
+        let code = self.0.code.clone();
+        self.0.store.data_mut().voice = log.map(|log| Voice { log, code });
+    }
+
     /// Whether it can run another call.
     #[inline]
     pub fn is_sound(&self) -> bool {
@@ -134,12 +140,13 @@ impl<D: Data> Instance<D> {
         // SAFETY: `call` outlives `guest` and is reached only through `pointer` until then. If
         // `end_call` is not reached, the instance stays spoiled and no host call follows.
         unsafe { parts.store.data_mut().begin_call(pointer) };
-        {
+        let outcome = {
             let guest = pin!(entry.call_async(&mut *parts.store, counts));
             // SAFETY: The meter runs this only while the guest is suspended outside the transaction.
             let check = move || unsafe { pointer.check() };
-            parts.meter.drive(guest, budget, check).await?;
-        }
+            parts.meter.drive(guest, budget, check).await
+        };
+        outcome.map_err(|failure| parts.store.data_mut().abandon_call(failure))?;
         parts.is_sound = true;
         parts.store.data_mut().end_call(call.reply)
     }
@@ -149,6 +156,7 @@ impl<D: Data> Drop for Instance<D> {
     fn drop(&mut self) {
         // At once, so that the next call is not refused for memory that is on its way out.
         self.0.store.data_mut().refund();
+        self.0.store.data_mut().voice = None;
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
 use hither_limits::functions::SPARE_INSTANCE_BYTES;
 use parking_lot::Mutex;
 
-use crate::{Code, Data, Instance, Runtime};
+use crate::{Code, Data, Instance, Log, Runtime};
 
 /// How many pools may use their second chance while one instance waits for room.
 const REPRIEVES: usize = 64;
@@ -19,6 +19,7 @@ const REPRIEVES: usize = 64;
 /// The idle instances of one library of one tenant. Instances never move between pools.
 pub struct Pool<D: Data> {
     code: Arc<Code<D>>,
+    pub(crate) log: Option<Arc<dyn Log>>,
     idle: Mutex<Idle<D>>,
 }
 
@@ -39,15 +40,20 @@ impl<D: Data> Idle<D> {
 }
 
 impl<D: Data> Pool<D> {
-    /// An empty pool.
+    /// An empty pool, whose calls' log lines go nowhere.
     pub fn new(code: Arc<Code<D>>) -> Arc<Self> {
+        Self::with_log(code, None)
+    }
+
+    /// An empty pool.
+    pub fn with_log(code: Arc<Code<D>>, log: Option<Arc<dyn Log>>) -> Arc<Self> {
         let idle = Mutex::new(Idle {
             instances: Vec::new(),
             held_bytes: 0,
             was_used: false,
             is_listed: false,
         });
-        Arc::new(Self { code, idle })
+        Arc::new(Self { code, log, idle })
     }
 
     /// The code that its instances run.

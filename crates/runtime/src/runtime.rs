@@ -13,7 +13,8 @@ use ring::digest::{SHA256, digest};
 use wasmtime::{InstancePre, Linker, Module};
 
 use crate::{
-    Background, Budget, Charge, Code, Compiler, Data, Failure, Instance, LoadError, Manifest, Pool,
+    Background, Budget, Charge, Code, Compiler, Data, Failure, Instance, LoadError, Log, Manifest,
+    Pool,
     background::Bulky,
     check_format,
     clock::Rate,
@@ -168,7 +169,9 @@ impl<D: Data> Runtime<D> {
         charge: Box<dyn Charge>,
         budget: &mut Budget,
     ) -> Result<Instance<D>, Failure> {
-        let (instance, _) = self.start(pool.code(), charge, budget).await?;
+        // What the initialiser logs was heard once, when the library was tried out.
+        let (mut instance, _) = self.start(pool.code(), charge, None, budget).await?;
+        instance.log_to(pool.log.clone());
         Ok(instance)
     }
 
@@ -178,9 +181,10 @@ impl<D: Data> Runtime<D> {
         self: &Arc<Self>,
         code: &Arc<Code<D>>,
         charge: Box<dyn Charge>,
+        log: Option<Arc<dyn Log>>,
         budget: &mut Budget,
     ) -> Result<Arc<Code<D>>, Failure> {
-        let (_, manifest) = self.start(code, charge, budget).await?;
+        let (_, manifest) = self.start(code, charge, log, budget).await?;
         Ok(match manifest.zip(code.engine.clone()) {
             Some((manifest, engine)) => {
                 self.script(code.hash, manifest, code.source.clone(), engine)
@@ -193,6 +197,7 @@ impl<D: Data> Runtime<D> {
         self: &Arc<Self>,
         code: &Arc<Code<D>>,
         charge: Box<dyn Charge>,
+        log: Option<Arc<dyn Log>>,
         budget: &mut Budget,
     ) -> Result<(Instance<D>, Option<Manifest>), Failure> {
         let is_quick = code.is_quick_to_instantiate();
@@ -219,6 +224,7 @@ impl<D: Data> Runtime<D> {
         };
         budget.spend(elapsed.as_nanos() as u64);
         let mut instance = instance?;
+        instance.log_to(log);
         let manifest = instance.initialize(budget).await?;
         Ok((instance, manifest))
     }

@@ -10,6 +10,7 @@ use rquickjs_sys::*;
 use crate::{
     errors,
     library::{PHASE, Phase},
+    quickjs,
     value::{Result, Thrown, Value},
 };
 
@@ -65,6 +66,9 @@ pub fn internals() -> Result<Value> {
         c"random": random,
         c"encode": encode,
         c"decode": decode,
+        c"log": log,
+        c"compileEncoding": compile_encoding,
+        c"compileConsole": compile_console,
     }
 }
 
@@ -246,6 +250,29 @@ fn random(_: Arguments) -> Result<Value> {
     Ok(Value::number(
         bits as f64 / (1u64 << f64::MANTISSA_DIGITS) as f64,
     ))
+}
+
+fn compile_encoding(_: Arguments) -> Result<Value> {
+    quickjs::run_script(
+        concat!(include_str!("encoding.js"), "\0").as_bytes(),
+        c"encoding",
+    )
+}
+
+fn compile_console(_: Arguments) -> Result<Value> {
+    quickjs::run_script(
+        concat!(include_str!("console.js"), "\0").as_bytes(),
+        c"console",
+    )
+}
+
+/// Takes a level and a line.
+fn log(arguments: Arguments) -> Result<Value> {
+    let level = arguments.at(0).as_number().unwrap_or_default() as u32;
+    arguments.at(1).with_wtf8(|line| {
+        abi::log(level, line.as_ptr(), line.len());
+        Ok(Value::UNDEFINED)
+    })
 }
 
 fn encode(arguments: Arguments) -> Result<Value> {

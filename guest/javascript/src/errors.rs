@@ -5,7 +5,10 @@ use std::ffi::CStr;
 use hither::abi;
 use rquickjs_sys::JS_IsError;
 
-use crate::value::{Result, Thrown, Value};
+use crate::{
+    source_map,
+    value::{Result, Thrown, Value},
+};
 
 /// The library's name in stack traces.
 pub const FILE: &CStr = c"library.js";
@@ -35,7 +38,10 @@ fn describe_error(error: &Value) -> Result<String> {
     }
     text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
     if let Some((line, column)) = place(&error.get(c"stack")?.to_text()?) {
-        text += &format!(" (line {line}, column {column})");
+        text += &match source_map::origin(line, column) {
+            Some((file, line, column)) => format!(" ({file}, line {line}, column {column})"),
+            None => format!(" (line {line}, column {column})"),
+        };
     }
     Ok(text)
 }

@@ -13,6 +13,7 @@ mod errors;
 mod library;
 mod quickjs;
 mod reply;
+mod source_map;
 mod value;
 
 use std::cell::Cell;

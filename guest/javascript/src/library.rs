@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell};
 use hither::abi;
 
 use crate::{
-    api, errors, quickjs, reply,
+    api, errors, quickjs, reply, source_map,
     value::{Result, Thrown, Value},
 };
 
@@ -54,6 +54,7 @@ pub fn load(mut source: Vec<u8>) -> std::result::Result<String, String> {
     if let Some(header) = source.windows(2).position(|it| it == b"#!") {
         source[header..header + 2].copy_from_slice(b"//");
     }
+    source_map::find(&source[..source.len() - 1]);
     PHASE.set(Phase::Loading);
     let library = evaluate(&source).map_err(|thrown| errors::describe(&thrown))?;
     if library.functions.is_empty() {

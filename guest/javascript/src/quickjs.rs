@@ -75,6 +75,14 @@ pub fn run_script(source: &[u8], file: &CStr) -> Result<Value> {
     evaluate(source, file, JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_STRICT)
 }
 
+/// `text` ends with a zero byte, which is not part of it.
+pub fn parse_json(text: &[u8]) -> Result<Value> {
+    assert_eq!(text.last(), Some(&0));
+    let (start, length) = (text.as_ptr().cast(), text.len() as size_t - 1);
+    // SAFETY: Both strings are terminated, and the result is ours.
+    unsafe { Value::own(JS_ParseJSON(context(), start, length, c"JSON".as_ptr())) }
+}
+
 /// Runs a module to its end, and returns its exports.
 pub fn run_module(source: &[u8], file: &CStr) -> Result<Value> {
     let flags = JS_EVAL_TYPE_MODULE | JS_EVAL_FLAG_COMPILE_ONLY;

@@ -71,4 +71,5 @@ unsafe extern "C" {
     pub safe fn reply_map(pairs: usize);
     pub safe fn fail(text: *const u8, length: usize);
     pub safe fn panic(text: *const u8, length: usize);
+    pub safe fn log(level: u32, text: *const u8, length: usize);
 }

@@ -24,6 +24,7 @@ pub mod db;
 mod entry;
 mod error;
 mod key;
+pub mod log;
 mod parameter;
 mod reply;
 mod response;

@@ -73,6 +73,8 @@ super::declare::server_commands! {
             "library", "Removes a library.";
         FunctionFlush "function|flush" -2 [WRITE NO_MULTI] [],
             "[ASYNC|SYNC]", "Removes all the tenant's libraries.";
+        FunctionLogs "function|logs" -2 [] [],
+            "[AFTER id] [COUNT count]", "Returns the latest lines that the tenant's functions have logged.";
         FunctionStats "function|stats" 2 [] [],
             "", "Counts the tenant's libraries and functions.";
     }

@@ -17,6 +17,7 @@ mod replies;
 mod script;
 mod shape;
 mod state;
+mod text;
 mod writes;
 
 use hither_limits::{KIB, MIB};
@@ -26,6 +27,7 @@ use self::state::Host;
 pub(crate) use self::{
     script::start_script,
     state::{CallPointer, State},
+    text::Voice,
 };
 use crate::{Data, Failure, abi};
 
@@ -76,8 +78,15 @@ pub(crate) fn linker<D: Data>(engine: &Engine) -> wasmtime::Result<Linker<State<
         reply_set(length);
         reply_map(pairs);
         fail(text, length);
+        format_double(value, destination, capacity);
+        parse_double(text, length, destination);
     }
-    // The only import that an initialiser may use.
+    // An initialiser may use only these two.
+    let log = |mut caller: Caller<'_, State<D>>, level, text, length| {
+        let must_settle = caller.data_mut().log(level, text, length);
+        wasmtime::Result::<_>::Ok((0i64, i32::from(must_settle.map_err(Failure::raise)?)))
+    };
+    linker.func_wrap(abi::NAMESPACE, "log", log)?;
     let panic = |caller: Caller<'_, State<D>>, text, length| -> wasmtime::Result<(i64, i32)> {
         let message = caller.data().memory.message(text, length);
         Err(message.map_or_else(|misuse| misuse, Failure::Panic).raise())

@@ -14,8 +14,9 @@ use super::{
     memory::Memory,
     reads::BATCH,
     shape::Shape,
+    text::Voice,
 };
-use crate::{Background, Call, Data, Failure, abi, meter::Meter};
+use crate::{Background, Call, Data, Failure, Level, abi, meter::Meter};
 
 /// The estimated cost of any host call.
 const CALL_NS: usize = 10;
@@ -64,6 +65,9 @@ pub struct State<D: Data> {
     earlier_reply_bytes: usize,
     /// Whether this call has done enough work to have grown a buffer much.
     was_busy: bool,
+    /// The position of the function that ran last.
+    pub(super) function: Option<usize>,
+    pub voice: Option<Voice<D>>,
     pub(super) memory: Memory,
     pub(super) handles: Handles<D::Entry>,
     /// What the latest lookup of many keys found.
@@ -93,6 +97,8 @@ impl<D: Data> State<D> {
             work_ns: 0,
             earlier_reply_bytes: 0,
             was_busy: false,
+            function: None,
+            voice: None,
             memory: Memory::empty(),
             handles: Handles::new(),
             found: [None; BATCH],
@@ -137,6 +143,7 @@ impl<D: Data> State<D> {
         self.earlier_reply_bytes = call.reply.held_bytes();
         self.handles.reset(call.inputs.len());
         self.shape.reset();
+        self.function = Some(call.function);
         self.call = Some(pointer);
     }
 
@@ -154,6 +161,23 @@ impl<D: Data> State<D> {
             return Err(REPLY_TOO_LARGE);
         }
         self.shape.finish()
+    }
+
+    /// Judges a call whose guest did not return, and logs what its author should know of.
+    #[cold]
+    pub fn abandon_call(&mut self, failure: Failure) -> Failure {
+        self.call = None;
+        match (failure, self.error.take()) {
+            // This is how a language without unwinding leaves a call early.
+            (Failure::Trap(_), Some(error)) => Failure::Error(error),
+            (failure @ (Failure::Conflict | Failure::OutOfMemory | Failure::Error(_)), _) => {
+                failure
+            }
+            (failure, _) => {
+                self.say(Level::Error, failure.to_string().as_bytes());
+                failure
+            }
+        }
     }
 
     #[cold]

@@ -57,7 +57,7 @@ impl Admin<'_> {
             TenantUsage => self.tenant_usage(args).await?,
             Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch
             | Unwatch | Fcall | FcallRo | FunctionLoad | FunctionList | FunctionDelete
-            | FunctionFlush | FunctionStats => {
+            | FunctionFlush | FunctionLogs | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }
         }

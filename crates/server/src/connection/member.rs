@@ -109,6 +109,9 @@ impl Member {
             ServerCommand::FunctionList => {
                 return caller.function_list(transaction, args, out).await;
             }
+            ServerCommand::FunctionLogs => {
+                return caller.function_logs(transaction, args, out).await;
+            }
             ServerCommand::FunctionDelete => return caller.function_delete(args, out),
             ServerCommand::FunctionFlush => return caller.function_flush(args, out),
             // As in Redis, nothing blocks inside a transaction.

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use hither_commands::{Budget, Error, Glob, Keyword, flush_mode};
 use hither_limits::KIB;
-use hither_resp::{Args, Writer};
+use hither_resp::{Args, Writer, parse_integer};
 use hither_store::{Charge, Transaction};
 
-use super::{Caller, libraries::Library};
+use super::{Caller, libraries::Library, log::LogLine};
 
 const WEBASSEMBLY: &str = "WASM";
 const JAVASCRIPT: &str = "JS";
@@ -134,6 +134,41 @@ impl Caller {
         Ok(())
     }
 
+    /// `FUNCTION LOGS`.
+    pub async fn function_logs(
+        &mut self,
+        transaction: &mut Transaction,
+        args: Args<'_>,
+        out: &mut Writer,
+    ) -> Result<(), Error> {
+        let (mut after, mut count) = (None, None);
+        let mut words = args.skip(2).iter();
+        while let Some(word) = words.next() {
+            let option = match Keyword::new(word).name() {
+                b"after" if after.is_none() => &mut after,
+                b"count" if count.is_none() => &mut count,
+                _ => return Err(Error::quoting("ERR Unknown argument ", word, "")),
+            };
+            let number = words.next().and_then(parse_integer).filter(|&it| it >= 0);
+            let refusal = || Error::quoting("ERR ", word, " needs a whole number from 0 up");
+            *option = Some(number.ok_or_else(refusal)? as u64);
+        }
+        let (last_id, lines) = self.libraries.log.after(after.unwrap_or(0));
+        let lines = &lines[count.map_or(0, |count| lines.len().saturating_sub(count as usize))..];
+        let mut budget = Budget::new(out);
+        out.map(2);
+        out.bulk("last_id");
+        out.integer(last_id as i64);
+        out.bulk("lines");
+        out.array(lines.len());
+        for line in lines {
+            describe_line(line, out);
+            budget.cover(transaction, out, 0)?;
+            transaction.pace(200 + line.message.len() / 2).await;
+        }
+        Ok(())
+    }
+
     /// `FUNCTION STATS`. No call ever holds up the server, so none is reported as running.
     pub fn function_stats(&self, out: &mut Writer) {
         let libraries = self.libraries.list();
@@ -181,5 +216,25 @@ fn describe(library: &Library, out: &mut Writer) {
         out.bulk("flags");
         out.set(function.flags().len());
         function.flags().iter().for_each(|flag| out.simple(flag));
+    }
+}
+
+fn describe_line(line: &LogLine, out: &mut Writer) {
+    out.map(6);
+    for (name, number) in [("id", line.id), ("time_ms", line.time_ms)] {
+        out.bulk(name);
+        out.integer(number as i64);
+    }
+    for (name, text) in [
+        ("level", Some(line.level.name())),
+        ("library", Some(&*line.library)),
+        ("function", line.function.as_deref()),
+        ("message", Some(&*line.message)),
+    ] {
+        out.bulk(name);
+        match text {
+            Some(text) => out.bulk(text),
+            None => out.null(),
+        }
     }
 }

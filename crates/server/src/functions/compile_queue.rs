@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use hither_limits::functions::{COMPILERS, QUEUED_LOADS};
+use hither_limits::functions::QUEUED_LOADS;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -31,9 +31,9 @@ struct Lanes {
 }
 
 impl CompileQueue {
-    pub fn start() -> io::Result<Self> {
+    pub fn start(threads: usize) -> io::Result<Self> {
         let queue = Self(Arc::default());
-        for _ in 0..COMPILERS {
+        for _ in 0..threads {
             let (shared, thread) = (queue.0.clone(), std::thread::Builder::new());
             thread
                 .name("compiler".to_owned())
@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn a_flood_from_one_tenant_is_bounded_and_holds_up_no_other() {
-        let queue = CompileQueue::start().unwrap();
+        let queue = CompileQueue::start(2).unwrap();
         let ((finish, finished), (report, reports)) = (channel::<()>(), channel());
         let reporting = |number| {
             let report = report.clone();

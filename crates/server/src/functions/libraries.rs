@@ -11,13 +11,14 @@ use std::{
 
 use hither_commands::Error;
 use hither_limits::functions::{LIBRARIES, NAME_BYTES, QUEUED_LOADS};
-use hither_runtime::{Budget, Code, Failure, Instance, Manifest, Pool, handoff};
+use hither_runtime::{Budget, Code, Failure, Instance, Log, Manifest, Pool, handoff, script_name};
 use hither_store::{Account, Charge};
 use parking_lot::Mutex;
 
 use super::{
     FunctionUsage, Functions,
     data::{InstanceCharge, StoreData},
+    log::FunctionLog,
     seats::{Seats, seated},
 };
 
@@ -33,6 +34,7 @@ pub struct Libraries {
     pub(super) account: Arc<Account>,
     pub(super) seats: Arc<Seats>,
     pub(super) total: Mutex<FunctionUsage>,
+    pub(super) log: Arc<FunctionLog>,
     catalog: Mutex<Catalog>,
     compile_ns: AtomicU64,
 }
@@ -119,6 +121,7 @@ impl Libraries {
         Arc::new(Self {
             id: next_id(),
             functions,
+            log: Arc::new(FunctionLog::new(account.clone())),
             account,
             seats: Arc::default(),
             total: Mutex::default(),
@@ -157,8 +160,9 @@ impl Libraries {
             > 0
     }
 
-    /// Removes every library.
+    /// Removes every library, and what they have logged.
     pub fn flush(&self) {
+        self.log.clear();
         let mut catalog = self.catalog.lock();
         let Catalog {
             by_name,
@@ -227,13 +231,21 @@ impl Libraries {
         let runtime = &self.functions.runtime;
         runtime.make_room();
         let budget = &mut Budget::new(cpu_limit);
-        let mut started = runtime.try_out(&code, self.instance_charge(), budget).await;
+        let mut started = runtime
+            .try_out(&code, self.instance_charge(), self.log(), budget)
+            .await;
         if matches!(started, Err(Failure::OutOfMemory)) && self.shed() {
             *budget = Budget::new(cpu_limit);
-            started = runtime.try_out(&code, self.instance_charge(), budget).await;
+            started = runtime
+                .try_out(&code, self.instance_charge(), self.log(), budget)
+                .await;
         }
-        let pool = Pool::new(started.map_err(super::data::error)?);
+        let pool = Pool::with_log(started.map_err(super::data::error)?, self.log());
         self.install(pool, charge, replace)
+    }
+
+    fn log(&self) -> Option<Arc<dyn Log>> {
+        Some(self.log.clone())
     }
 
     fn instance_charge(&self) -> Box<InstanceCharge> {
@@ -246,6 +258,10 @@ impl Libraries {
         charge: Charge,
     ) -> Result<(Arc<Code<StoreData>>, Charge), Error> {
         let (libraries, (promise, compiled)) = (self.clone(), handoff());
+        let queue = match script_name(&module) {
+            Ok(Some(_)) => &self.functions.script_queue,
+            _ => &self.functions.queue,
+        };
         let job = move || {
             if promise.is_wanted() {
                 let mut cpu_time = Duration::ZERO;
@@ -256,7 +272,7 @@ impl Libraries {
                 promise.keep((code, charge));
             }
         };
-        if !self.functions.queue.submit(self.id, job) {
+        if !queue.submit(self.id, job) {
             let text = format!(
                 "BUSY {QUEUED_LOADS} of this tenant's libraries are waiting to be compiled"
             );

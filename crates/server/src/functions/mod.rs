@@ -12,11 +12,13 @@ mod commands;
 mod compile_queue;
 mod data;
 mod libraries;
+mod log;
 mod seats;
 mod usage;
 
 use std::{io, sync::Arc};
 
+use hither_limits::functions::COMPILERS;
 use hither_runtime::{Compiler, Runtime};
 
 pub use self::{
@@ -30,14 +32,19 @@ use self::{compile_queue::CompileQueue, data::StoreData};
 pub struct Functions {
     runtime: Arc<Runtime<StoreData>>,
     queue: CompileQueue,
+    /// JavaScript only waits for the engine, once, and must not keep modules from compiling meanwhile.
+    script_queue: CompileQueue,
 }
 
 impl Functions {
     /// The `hither` binary passes [`Compiler::this_program`].
     pub fn new(compiler: Compiler) -> io::Result<Arc<Self>> {
         let runtime = Runtime::new(compiler)?;
-        let queue = CompileQueue::start()?;
-        Ok(Arc::new(Self { runtime, queue }))
+        Ok(Arc::new(Self {
+            runtime,
+            queue: CompileQueue::start(COMPILERS)?,
+            script_queue: CompileQueue::start(1)?,
+        }))
     }
 
     /// How many instances exist, busy or idle.

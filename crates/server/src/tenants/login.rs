@@ -101,11 +101,12 @@ impl Role {
                 !spec.flags.intersects(Flags::OPERATOR | Flags::WRITE)
                     && !is(ServerCommand::ClientKill)
             }
-            // A library's code may hold what its callers are not meant to see.
+            // A library's code and its log may hold what its callers are not meant to see.
             Self::CallOnly => {
                 Self::ReadOnly.allows(spec)
                     && !spec.flags.contains(Flags::READ)
                     && !is(ServerCommand::FunctionList)
+                    && !is(ServerCommand::FunctionLogs)
             }
         }
     }
