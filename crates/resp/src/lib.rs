@@ -8,6 +8,7 @@
 mod args;
 mod decoder;
 mod double;
+mod grisu;
 mod inline;
 mod integer;
 mod protocol_error;
@@ -19,7 +20,7 @@ mod writer;
 
 pub use args::{Args, OwnedArgs, Words, encode_request};
 pub use decoder::{DecodeError, Decoder};
-pub use double::format_double;
+pub use double::{DoubleText, format_double, parse_double, parse_double_saturating};
 pub use integer::parse_integer;
 pub use protocol_error::ProtocolError;
 pub use requests::{Requests, Stop};

@@ -4,7 +4,7 @@
 
 use std::{collections::VecDeque, io::IoSlice};
 
-use crate::format_double;
+use crate::DoubleText;
 
 /// The version of the protocol that a connection speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -152,9 +152,10 @@ impl Writer {
 
     /// A double; a string in RESP2.
     pub fn double(&mut self, value: f64) {
+        let text = DoubleText::new(value);
         match self.protocol {
-            Protocol::Resp2 => self.bulk(format_double(value)),
-            Protocol::Resp3 => self.line(b',', format_double(value).as_bytes()),
+            Protocol::Resp2 => self.bulk(text),
+            Protocol::Resp3 => self.line(b',', text.as_ref()),
         }
     }
 
@@ -215,6 +216,14 @@ impl Writer {
             bytes: self.bytes.len(),
             attachments: self.attachments.len(),
         }
+    }
+
+    /// Whether the reply that starts at `mark` is a null of any kind.
+    pub fn is_null_since(&self, mark: Mark) -> bool {
+        matches!(
+            self.bytes[mark.bytes..],
+            [b'_', ..] | [b'$' | b'*', b'-', ..]
+        )
     }
 
     /// Takes back everything written since `mark`.

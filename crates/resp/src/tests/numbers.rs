@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::{format_double, parse_integer};
+use crate::{format_double, parse_double, parse_double_saturating, parse_integer};
 
 #[test]
 fn doubles_switch_to_an_exponent_where_valkey_does() {
@@ -13,6 +13,31 @@ fn doubles_switch_to_an_exponent_where_valkey_does() {
     for text in spellings.split(' ') {
         assert_eq!(format_double(text.parse().unwrap()), text);
     }
+}
+
+#[test]
+fn doubles_have_valkeys_digits_even_where_fewer_would_do() {
+    assert_eq!(format_double(1e23), "99999999999999990000000");
+}
+
+#[test]
+fn a_score_is_a_decimal_number_within_range() {
+    for (text, score) in [
+        ("+1", 1.0),
+        (".5", 0.5),
+        ("5.", 5.0),
+        ("0e9", 0.0),
+        ("5e-324", 5e-324),
+        ("-Infinity", f64::NEG_INFINITY),
+    ] {
+        assert_eq!(parse_double(text.as_bytes()), Some(score));
+    }
+    for text in [
+        "", " 1", "1 ", "0x10", "nan", "1e", "+-1", "1\0", "1e400", "-1e-400",
+    ] {
+        assert_eq!(parse_double(text.as_bytes()), None, "{text}");
+    }
+    assert_eq!(parse_double_saturating(b"1e400"), Some(f64::INFINITY));
 }
 
 proptest! {
