@@ -9,6 +9,7 @@
 
 #![forbid(unsafe_code)]
 
+mod blocking;
 mod error;
 mod glob;
 mod handlers;
@@ -24,6 +25,7 @@ mod table;
 mod tests;
 mod work;
 
+pub use blocking::timeout;
 pub use error::Error;
 pub use glob::Glob;
 pub use introspection::{help::reply_help, reference::reference_page};

@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const NO_MULTI = 1 << 8;
         /// Refused inside a function. Every [`Route::Server`] command has it.
         const NO_FUNCTION = 1 << 9;
+        /// Sent by itself on a connection, it waits until it has something other than nil to return.
+        const BLOCKS = 1 << 10;
     }
 }
 
@@ -36,6 +38,11 @@ bitflags::bitflags! {
 #[allow(missing_docs, reason = "each variant is the name of a section")]
 pub enum Group {
     String,
+    Hash,
+    List,
+    Set,
+    SortedSet,
+    PubSub,
     Generic,
     Transactions,
     Scripting,
@@ -49,6 +56,11 @@ impl Group {
     pub fn name(self) -> &'static str {
         match self {
             Self::String => "string",
+            Self::Hash => "hash",
+            Self::List => "list",
+            Self::Set => "set",
+            Self::SortedSet => "sorted-set",
+            Self::PubSub => "pubsub",
             Self::Generic => "generic",
             Self::Transactions => "transactions",
             Self::Scripting => "scripting",

@@ -3,9 +3,14 @@
 use super::redis_names;
 use crate::{Flags, Group, Spec, find};
 
-const SECTIONS: [(Group, &str); 7] = [
+const SECTIONS: [(Group, &str); 12] = [
     (Group::String, "Strings"),
+    (Group::Hash, "Hashes"),
+    (Group::List, "Lists"),
+    (Group::Set, "Sets"),
+    (Group::SortedSet, "Sorted sets"),
     (Group::Generic, "Keys"),
+    (Group::PubSub, "Publish and subscribe"),
     (Group::Transactions, "Transactions"),
     (Group::Scripting, "Functions"),
     (Group::Connection, "Connection"),
@@ -15,12 +20,13 @@ const SECTIONS: [(Group, &str); 7] = [
 
 /// The reference page, in Markdown.
 pub fn reference_page() -> String {
+    let sections: Vec<_> = SECTIONS.into_iter().filter_map(section).collect();
     include_str!("reference.md")
-        .replace("{commands}\n", &SECTIONS.map(section).join("\n"))
+        .replace("{commands}\n", &sections.join("\n"))
         .replace("{missing}\n", &missing())
 }
 
-fn section((group, title): (Group, &str)) -> String {
+fn section((group, title): (Group, &str)) -> Option<String> {
     // A command that only holds subcommands cannot be sent by itself.
     let sendable = |spec: &&Spec| spec.accepts(1) || spec.subcommands().next().is_none();
     let mut specs: Vec<_> = crate::all()
@@ -29,7 +35,8 @@ fn section((group, title): (Group, &str)) -> String {
         .collect();
     specs.sort_by_key(|spec| spec.name);
     let rows: String = specs.into_iter().map(row).collect();
-    format!("## {title}\n\n| Command | What it does | Marks |\n|---|---|---|\n{rows}")
+    let header = "| Command | What it does | Marks |\n|---|---|---|";
+    (!rows.is_empty()).then(|| format!("## {title}\n\n{header}\n{rows}"))
 }
 
 fn row(spec: &Spec) -> String {
