@@ -1,5 +1,6 @@
 //! Tests of the `hither` binary from the outside, linked into one program to keep builds short.
 
+mod client;
 mod conformance;
 mod functions;
 mod local;

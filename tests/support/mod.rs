@@ -6,6 +6,7 @@
     reason = "each group of tests uses its own part"
 )]
 
+mod proxy;
 mod raw;
 mod server;
 
@@ -13,6 +14,7 @@ use std::process::Command;
 
 pub use hither_client::{Client, Options, Pipeline, Protocol, Value};
 pub use hither_launch::Launch;
+pub use proxy::Proxy;
 pub use raw::Raw;
 pub use server::Server;
 

@@ -1,7 +1,6 @@
-//! The command line, the client and the load generator.
+//! The command line and the load generator.
 
 mod bench;
-mod client;
 mod demo;
 mod launch;
 mod load;

@@ -31,24 +31,31 @@ pub enum Error {
     /// The server answered with an error. The connection is still usable.
     #[error(transparent)]
     Server(#[from] ServerError),
-    /// The server stayed silent for too long. Call [`Client::reconnect`](crate::Client::reconnect).
-    #[error("the server was silent for {0:?}; the request may still take effect")]
+    /// The request was sent, and its reply did not come in time.
+    #[error("no reply came within {0:?}; the request may still take effect")]
     Timeout(Duration),
-    /// The connection failed. Call [`Client::reconnect`](crate::Client::reconnect).
+    /// The request timed out while it waited for a connection or for its turn. It is never sent.
+    #[error("the request could not be sent within {0:?}, and takes no effect")]
+    Unsent(Duration),
+    /// The connection failed after the request was sent.
     #[error("the connection was lost ({0}); the request may have taken effect")]
     Lost(io::Error),
-    /// An earlier failure ended the connection, so this request was not sent.
+    /// The request was not sent, because the connection has ended and is not replaced by itself:
+    /// reconnection is off, or a transaction was open on it.
     #[error("an earlier failure ended this connection; reconnect before the next request")]
     Closed,
     /// What arrived is not the Redis protocol, and the connection has been closed.
     #[error("{0}; check that this is the port of a Redis-protocol server")]
     Protocol(String),
-    /// The reply is well formed, but not of the type that this command has.
+    /// The reply is well formed, but not of the type that was asked for.
     #[error("unexpected reply: {0:?}")]
     Unexpected(Value),
     /// The request has no words, so it was not sent: a server would never answer it.
     #[error("a command needs at least its name")]
     EmptyCommand,
+    /// The request was not sent, because it would disturb other requests. The text says what to use.
+    #[error("{0}")]
+    Misuse(&'static str),
 }
 
 impl Error {
@@ -57,6 +64,30 @@ impl Error {
         match self {
             Self::Login(error) | Self::Server(error) => Some(error.code()),
             _ => None,
+        }
+    }
+
+    /// Whether the request may or may not have taken effect. Repeat it only if twice does no harm.
+    pub fn outcome_is_unknown(&self) -> bool {
+        matches!(self, Self::Timeout(_) | Self::Lost(_) | Self::Protocol(_))
+    }
+
+    /// A copy for each of the requests that one failure of a connection ends.
+    pub(crate) fn duplicate(&self) -> Self {
+        let copy = |cause: &io::Error| io::Error::new(cause.kind(), cause.to_string());
+        match self {
+            Self::Connect { address, cause } => Self::Connect {
+                address: address.clone(),
+                cause: copy(cause),
+            },
+            Self::Tls(reason) => Self::Tls(reason.clone()),
+            Self::Login(reply) => Self::Login(reply.clone()),
+            Self::Server(reply) => Self::Server(reply.clone()),
+            Self::Timeout(limit) => Self::Timeout(*limit),
+            Self::Lost(cause) => Self::Lost(copy(cause)),
+            Self::Protocol(reason) => Self::Protocol(reason.clone()),
+            Self::Closed => Self::Closed,
+            other => Self::Lost(io::Error::other(other.to_string())),
         }
     }
 }

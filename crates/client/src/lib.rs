@@ -1,44 +1,38 @@
-//! A blocking client for Hither, and for any other server that speaks the Redis protocol.
+//! A client for Hither, and for any other server that speaks the Redis protocol.
+//!
+//! [`AsyncClient`] is for Tokio, and [`Client`] blocks. Both are cheap to clone, and clones share
+//! one connection, on which concurrent requests are pipelined.
 //!
 //! ```no_run
-//! use hither_client::{Client, Pipeline};
-//!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let mut client = Client::connect("redis://127.0.0.1:6379")?;
-//! client.set("alice", "100")?;
-//! client.command(("SET", "bob", 0, "EX", 60))?;
-//!
-//! client.function_load(std::fs::read("target/libraries/basics.wasm")?)?;
-//! let moved = client.fcall("transfer", ["alice", "bob"], 30)?;
-//! assert_eq!(moved.as_integer(), Some(1));
-//!
-//! let mut batch = Pipeline::new();
-//! batch.add(("GET", "alice")).add(("GET", "bob"));
-//! for reply in client.pipeline(&batch)? {
-//!     println!("{:?}", reply?.as_str());
-//! }
-//! # Ok(())
-//! # }
+#![doc = include_str!("../examples/blocking.rs")]
 //! ```
 //!
-//! The client never sends a request twice. When a connection fails or times out, the error says
-//! so, the request may or may not have taken effect, and the caller decides what follows.
+//! A lost connection is replaced, but no request is ever sent twice. One that was on its way fails
+//! with an error whose [`outcome_is_unknown`](Error::outcome_is_unknown), and the caller decides
+//! what follows.
 
 #![forbid(unsafe_code)]
 
-mod client;
-mod connection;
+mod asynchronous;
+mod blocking;
+mod channel;
+mod convert;
+mod deadline;
 mod error;
+mod nature;
 mod options;
 mod pipeline;
-mod tls;
+mod placement;
 mod transport;
 mod url;
 mod words;
 
-pub use client::Client;
+pub use asynchronous::{AsyncClient, AsyncSubscription, AsyncWatch, Message};
+pub use blocking::{Client, Subscription, Watch};
+pub use convert::{Convert, FromValue};
 pub use error::{Error, Result, ServerError};
 pub use hither_resp::{Protocol, Value};
 pub use options::Options;
-pub use pipeline::Pipeline;
+pub use pipeline::{Pipeline, Replies};
+pub use placement::Placement;
 pub use words::{ToWords, Words};

@@ -2,7 +2,12 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-use crate::{Client, Protocol, Result};
+use tokio::sync::Semaphore;
+
+use crate::{AsyncClient, Client, Placement, Protocol, Result, transport::TrustCache};
+
+/// Adding `Duration::MAX` to the present would overflow.
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
 /// Where a server listens.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,15 +48,23 @@ pub struct Options {
     pub(crate) database: u32,
     pub(crate) protocol: Protocol,
     pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) trust: TrustCache,
+    pub(crate) name: Option<String>,
+    pub(crate) placement: Placement,
     pub(crate) connect_timeout: Duration,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) request_timeout: Option<Duration>,
+    pub(crate) reconnects: bool,
+    pub(crate) queue_length: usize,
+    pub(crate) extra_connections: usize,
 }
 
 impl Options {
     /// Reads `redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]`, the same with `rediss://` for TLS,
     /// or `unix://[[USER]:PASSWORD@]/PATH`.
     ///
-    /// Any of them takes the parameters `db`, `protocol` (2 or 3), `user`, `password` and `ca`.
+    /// Any of them takes the parameters `db`, `protocol` (2 or 3), `user`, `password`, `ca`,
+    /// `name` and `placement`.
     pub fn from_url(url: &str) -> Result<Self> {
         crate::url::parse(url)
     }
@@ -64,8 +77,15 @@ impl Options {
             database: 0,
             protocol: Protocol::Resp3,
             ca_file: None,
+            trust: TrustCache::default(),
+            name: None,
+            placement: Placement::default(),
             connect_timeout: Duration::from_secs(10),
             timeout: Some(Duration::from_secs(60)),
+            request_timeout: None,
+            reconnects: true,
+            queue_length: 4096,
+            extra_connections: 256,
         }
     }
 
@@ -101,30 +121,73 @@ impl Options {
     /// Trusts only the certificates in this PEM file, and not those of the system.
     pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.ca_file = Some(path.into());
+        self.trust = TrustCache::default();
         self
     }
 
-    /// How long to wait for a connection, and for each step of a TLS handshake. The default is 10 s.
+    /// Names each connection, for `CLIENT LIST`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Where `fcall` and `fcall_ro` run. The default is [`Placement::Adaptive`].
+    pub fn placement(mut self, placement: Placement) -> Self {
+        self.placement = placement;
+        self
+    }
+
+    /// How long to wait for a connection, for its TLS handshake, and for a lost server to come
+    /// back. The default is 10 s.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
-        self.connect_timeout = at_least_a_tick(timeout);
+        self.connect_timeout = timeout.min(LONGEST_WAIT);
         self
     }
 
-    /// How long the server may stay silent while a reply is due. The default is 60 s; `None` is for ever.
+    /// How long the server may stay silent while a reply is due, before the connection counts as
+    /// lost. Blocking commands are exempt. The default is 60 s; `None` is for ever.
     pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
-        self.timeout = timeout.into().map(at_least_a_tick);
+        self.timeout = timeout.into().map(|timeout| timeout.min(LONGEST_WAIT));
+        self
+    }
+
+    /// How long one command, pipeline or call may take in all, waiting for a connection included.
+    /// It fails only that request. The default is `None`, for ever.
+    pub fn request_timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
+        self.request_timeout = timeout.into();
+        self
+    }
+
+    /// Whether a lost connection is replaced by itself, which is the default. If not, every later
+    /// request fails with [`Error::Closed`](crate::Error::Closed).
+    pub fn auto_reconnect(mut self, reconnects: bool) -> Self {
+        self.reconnects = reconnects;
+        self
+    }
+
+    /// How many requests may await their replies on one connection. As many again are queued, and
+    /// further callers wait their turn. A pipeline counts as one. The default is 4,096.
+    pub fn queue_length(mut self, requests: usize) -> Self {
+        self.queue_length = requests.clamp(1, Semaphore::MAX_PERMITS);
+        self
+    }
+
+    /// How many connections a client and its clones may use at once for blocking commands and
+    /// `watch`. Further callers wait their turn. The default is 256.
+    pub fn extra_connections(mut self, connections: usize) -> Self {
+        self.extra_connections = connections.clamp(1, Semaphore::MAX_PERMITS);
         self
     }
 
     /// Connects, logs in and selects the keyspace.
     pub fn connect(&self) -> Result<Client> {
-        Client::open(self.clone())
+        Client::open(self)
     }
-}
 
-/// To a socket, a timeout of zero means none at all.
-fn at_least_a_tick(timeout: Duration) -> Duration {
-    timeout.max(Duration::from_micros(1))
+    /// The same for async code. It needs a Tokio runtime with its I/O and time drivers enabled.
+    pub async fn connect_async(&self) -> Result<AsyncClient> {
+        AsyncClient::open(self).await
+    }
 }
 
 impl fmt::Debug for Options {
@@ -134,6 +197,7 @@ impl fmt::Debug for Options {
             .field("user", &self.user)
             .field("database", &self.database)
             .field("protocol", &self.protocol)
+            .field("placement", &self.placement)
             .finish_non_exhaustive()
     }
 }

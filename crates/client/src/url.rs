@@ -71,9 +71,13 @@ fn parameter(options: Options, name: &str, value: &str) -> Result<Options> {
         ("user", _) => options.user(value),
         ("password", _) => options.password(value),
         ("ca", _) => options.ca_file(value),
+        ("name", _) => options.name(value),
+        ("placement", _) => options.placement(
+            (value.parse()).map_err(|_| bad("the placement must be adaptive, server or client"))?,
+        ),
         _ => {
             return Err(bad(
-                "the only parameters are db, protocol, user, password and ca",
+                "the only parameters are db, protocol, user, password, ca, name and placement",
             ));
         }
     })
@@ -129,6 +133,7 @@ mod tests {
             ("redis://:hunter2@host/one", "must be a number"),
             ("redis://host?hunter2", "only parameters"),
             ("redis://host?protocol=4", "2 or 3"),
+            ("redis://host?placement=hunter2", "adaptive, server"),
             ("unix://relative.sock", "whole path"),
         ] {
             let error = parse(url).unwrap_err().to_string();

@@ -1,7 +1,10 @@
 //! Rust values as the words of a request.
 
+/// Most requests fit in this, and so are encoded without growing their buffer.
+const USUAL_REQUEST_BYTES: usize = 192;
+
 /// The encoded words of one request, to which a [`ToWords`] adds its own.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Words {
     encoded: Vec<u8>,
     count: usize,
@@ -17,7 +20,10 @@ impl Words {
     }
 
     pub(crate) fn of(source: impl ToWords) -> Self {
-        let mut words = Self::default();
+        let mut words = Self {
+            encoded: Vec::with_capacity(USUAL_REQUEST_BYTES),
+            count: 0,
+        };
         source.push_to(&mut words);
         words
     }
@@ -26,7 +32,21 @@ impl Words {
         self.count
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = self.encoded.as_slice();
+        std::iter::from_fn(move || {
+            let digits = rest.get(1..)?.iter().take_while(|it| it.is_ascii_digit());
+            let (start, length) = digits.fold((b"$\r\n".len(), 0), |(start, length), digit| {
+                (start + 1, length * 10 + usize::from(digit - b'0'))
+            });
+            let word = &rest[start..start + length];
+            rest = &rest[start + length + 2..];
+            Some(word)
+        })
+    }
+
     pub(crate) fn encode_request(&self, output: &mut Vec<u8>) {
+        output.reserve(self.encoded.len() + b"*1234567\r\n".len());
         header(output, b'*', self.count);
         output.extend_from_slice(&self.encoded);
     }
@@ -142,5 +162,6 @@ mod tests {
         let flat: [&[u8]; 8] = [b"a b", &[0, 255], b"x", b"", b"-7", b"1.5", b"EX", b"60"];
         hither_resp::encode_request(&mut expected, &flat);
         assert_eq!(encoded, expected);
+        assert!(words.iter().eq(flat));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, net::SocketAddr, process::ExitStatus};
 
-use hither_client::{Client, Options};
+use hither_client::{Client, Options, Placement};
 
 use crate::process::Process;
 
@@ -32,9 +32,11 @@ impl Server {
         format!("redis://{}", self.address)
     }
 
-    /// The options that log in as the operator.
+    /// The options that log in as the operator. They hide nothing that the server does: a
+    /// connection that it closes stays closed, and calls run on it.
     pub fn options(&self) -> Options {
         let options = Options::from_url(&self.url()).expect("an address makes a valid URL");
+        let options = options.auto_reconnect(false).placement(Placement::Server);
         self.password.iter().fold(options, Options::password)
     }
 

@@ -1,10 +1,9 @@
-//! The client, against Valkey and against servers that misbehave.
+//! Addresses, logins, pipelines and TLS, and servers that misbehave.
 
 use std::{
     io::{Read, Write},
     net::{TcpListener, TcpStream},
     thread,
-    time::Duration,
 };
 
 use hither_client::Error;
@@ -85,25 +84,6 @@ fn a_huge_pipeline_finishes_against_a_server_that_will_not_buffer() {
 }
 
 #[test]
-fn a_late_reply_is_never_taken_for_the_next_and_nothing_is_sent_again() {
-    let server = Server::valkey(&[]);
-    let mut client = server
-        .options()
-        .timeout(Duration::from_secs(1))
-        .connect()
-        .unwrap();
-    let mut batch = Pipeline::new();
-    batch.add(("INCR", "count")).add(("BLPOP", "never", 0));
-    assert!(matches!(client.pipeline(&batch), Err(Error::Timeout(_))));
-    assert!(matches!(
-        client.command(("INCR", "count")),
-        Err(Error::Closed)
-    ));
-    client.reconnect().unwrap();
-    assert_eq!(client.get("count").unwrap().unwrap(), b"1");
-}
-
-#[test]
 fn a_server_that_hangs_up_or_speaks_another_protocol_is_named_as_such() {
     let answering = |reply: &'static str| {
         scripted(move |mut stream| {
@@ -121,6 +101,7 @@ fn a_server_that_hangs_up_or_speaks_another_protocol_is_named_as_such() {
     ));
     assert_eq!(answering(">1\r\n+news\r\n+OK\r\n").unwrap(), ok());
 }
+
 #[test]
 fn tls_carries_large_pipelines_and_checks_the_certificate() {
     let directory = tempfile::tempdir().unwrap();

@@ -1,36 +1,55 @@
 //! The TLS handshake. The server's certificate is always checked.
 
-use std::{io, path::Path, sync::Arc};
+use std::{
+    io,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use rustls::{
-    ClientConfig, ClientConnection, RootCertStore,
+    ClientConfig, RootCertStore,
     pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
-use socket2::Socket;
+use tokio::{net::TcpStream, time::timeout};
+use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use crate::{Error, Result};
+use crate::{Error, Options, Result};
 
-pub(crate) fn handshake(
-    mut socket: &Socket,
+const WRONG_PORT: &str = "check that this port serves TLS";
+
+/// The trusted certificates, read once for all connections that are made from the same options.
+#[derive(Clone, Default)]
+pub(crate) struct TrustCache(Arc<OnceLock<Arc<ClientConfig>>>);
+
+pub(super) async fn handshake(
+    socket: TcpStream,
     host: &str,
-    ca_file: Option<&Path>,
-) -> Result<ClientConnection> {
+    options: &Options,
+) -> Result<TlsStream<TcpStream>> {
+    let config = match options.trust.0.get() {
+        Some(config) => config,
+        None => {
+            let config = configure(options.ca_file.as_deref())?;
+            options.trust.0.get_or_init(|| Arc::new(config))
+        }
+    };
+    let name = ServerName::try_from(host.to_owned()).map_err(failed)?;
+    let session = TlsConnector::from(config.clone()).connect(name, socket);
+    let session = timeout(options.connect_timeout, session).await;
+    (session.map_err(|_| failed(format!("no answer; {WRONG_PORT}")))?).map_err(explain)
+}
+
+fn configure(ca_file: Option<&Path>) -> Result<ClientConfig> {
     #[allow(
         deprecated,
         reason = "ring has no post-quantum key exchange, but builds in seconds"
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = ClientConfig::builder_with_provider(provider)
+    Ok(ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(failed)?
         .with_root_certificates(ca_file.map_or_else(system_roots, file_roots)?)
-        .with_no_client_auth();
-    let name = ServerName::try_from(host.to_owned()).map_err(failed)?;
-    let mut session = ClientConnection::new(Arc::new(config), name).map_err(failed)?;
-    while session.is_handshaking() {
-        session.complete_io(&mut socket).map_err(explain)?;
-    }
-    Ok(session)
+        .with_no_client_auth())
 }
 
 fn system_roots() -> Result<RootCertStore> {
@@ -61,7 +80,6 @@ fn file_roots(path: &Path) -> Result<RootCertStore> {
 
 fn explain(error: io::Error) -> Error {
     use rustls::{CertificateError::UnknownIssuer, Error::InvalidCertificate};
-    const WRONG_PORT: &str = "check that this port serves TLS";
     failed(
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(InvalidCertificate(UnknownIssuer)) => {
@@ -69,7 +87,6 @@ fn explain(error: io::Error) -> Error {
                     .to_owned()
             }
             Some(InvalidCertificate(_)) => error.to_string(),
-            _ if error.kind() == io::ErrorKind::WouldBlock => format!("no answer; {WRONG_PORT}"),
             _ => format!("{error}; {WRONG_PORT}"),
         },
     )
