@@ -17,6 +17,14 @@ pub trait Data: 'static {
     /// A string value as the transaction saw it, good until the attempt ends.
     type Entry: Copy + Send + Sync;
 
+    /// Whether lookups and [`Self::delete`] may fail with [`Failure::Missing`], having done nothing.
+    const IS_REMOTE: bool = false;
+
+    /// Waits for the values that the latest lookup was missing. The lookup is then made again.
+    fn fetch(_: &mut Self::Transaction) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Err(Failure::Missing) }
+    }
+
     /// Looks up a key without copying its value.
     fn get(transaction: &mut Self::Transaction, key: &[u8])
     -> Result<Option<Self::Entry>, Failure>;

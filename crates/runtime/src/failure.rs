@@ -9,6 +9,12 @@ pub enum Failure {
     /// The transaction must start again.
     #[error("TRYAGAIN the transaction conflicted with another")]
     Conflict,
+    /// A value has yet to be fetched. The sandbox waits for it, so no call ends with this.
+    #[error("ERR a value has not been fetched")]
+    Missing,
+    /// A client cannot finish the call, so it must run on the server.
+    #[error("ERR the call must run on the server")]
+    NeedsServer,
     /// The account is full.
     #[error("OOM command not allowed when used memory > 'maxmemory'.")]
     OutOfMemory,

@@ -16,6 +16,8 @@ const READ_ONLY_FLAG: &str = "no-writes";
 pub struct Manifest {
     /// The library's name.
     pub library: String,
+    /// Whether its calls must run on the server, never on a client.
+    pub server_only: bool,
     /// At least one function, in the order of their names in lower case.
     pub functions: Vec<Function>,
 }
@@ -54,7 +56,7 @@ impl Manifest {
         });
         // Another version may have other lines, so the version is the error to report.
         check_version(lines.clone())?;
-        let (mut library, mut functions) = (None, Vec::new());
+        let (mut library, mut functions, mut server_only) = (None, Vec::new(), false);
         for words in lines {
             match words[..] {
                 [] | ["abi", _] => {}
@@ -67,6 +69,7 @@ impl Manifest {
                         .into());
                     }
                 }
+                ["placement", "server"] => server_only = true,
                 ["function", name, ref flags @ ..] => add(&mut functions, name, flags)?,
                 _ => return Err(format!("Invalid library metadata: '{}'", words.join(" ")).into()),
             }
@@ -75,13 +78,20 @@ impl Manifest {
         if functions.is_empty() {
             return Err("No functions registered".into());
         }
-        Ok(Self { library, functions })
+        Ok(Self {
+            library,
+            server_only,
+            functions,
+        })
     }
 }
 
 impl fmt::Display for Manifest {
     fn fmt(&self, output: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(output, "abi {}\nlibrary {}", abi::VERSION, self.library)?;
+        if self.server_only {
+            writeln!(output, "placement server")?;
+        }
         self.functions.iter().try_for_each(|function| {
             let flags = function.flags().join(" ");
             writeln!(output, "function {} {flags}", function.name)

@@ -18,11 +18,10 @@ use crate::{
     background::Bulky,
     check_format,
     clock::Rate,
-    compile::Compiled,
+    compile::{Compiled, script_manifest},
     config, handoff,
     host::{self, State},
     pool::Census,
-    script_name,
 };
 
 /// The sandbox of one process.
@@ -75,10 +74,9 @@ impl<D: Data> Runtime<D> {
         hash.copy_from_slice(digest(&SHA256, &source).as_ref());
         *cpu_time += started.elapsed();
         check_format(&source)?;
-        if let Some(library) = script_name(&source)? {
-            let functions = Vec::new();
+        if let Some(manifest) = script_manifest(&source)? {
             let (source, engine) = (Arc::new(self.reaper.adopt(source)), self.engine()?);
-            return Ok(self.script(hash, Manifest { library, functions }, source, engine));
+            return Ok(self.script(hash, manifest, source, engine));
         }
         if let Some(code) = self.codes.lock().get(&hash).and_then(Weak::upgrade) {
             return Ok(code);
@@ -143,6 +141,16 @@ impl<D: Data> Runtime<D> {
         let compiled = self.compiler.compile_engine()?;
         let code = self.module([0; 32], Vec::new(), compiled)?;
         Ok(engine.insert(code).clone())
+    }
+
+    /// Compiles `module` as the JavaScript engine, for a process that has none of its own. It blocks.
+    pub fn load_engine(&self, module: Vec<u8>) -> Result<(), LoadError> {
+        let code = self.load(module, &mut Duration::default())?;
+        if code.is_script() {
+            return Err("The JavaScript engine must be a WebAssembly module".into());
+        }
+        *self.engine.lock() = Some(code);
+        Ok(())
     }
 
     /// Drops idle instances, least recently used first, until there is room for one more. Returns

@@ -41,3 +41,17 @@ pub use parameter::{Inputs, Keys, Parameter, Rest};
 pub use reply::{Bytes, Reply, Status, Verbatim};
 pub use response::Response;
 pub use value::Value;
+
+/// Keeps every call of this library on the server, whatever placement a client asks for. Write
+/// `hither::server_only!();` anywhere in the crate.
+#[macro_export]
+macro_rules! server_only {
+    () => {
+        #[cfg(target_family = "wasm")]
+        const _: () = {
+            #[unsafe(link_section = "hither")]
+            #[used]
+            static __HITHER_PLACEMENT: [u8; 17] = *b"placement server\n";
+        };
+    };
+}

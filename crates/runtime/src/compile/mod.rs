@@ -24,6 +24,7 @@ use hither_limits::{
     },
 };
 
+pub(crate) use self::script::script_manifest;
 pub use self::{child::run_compile_child, format::check_format, script::script_name};
 use crate::{Manifest, config};
 

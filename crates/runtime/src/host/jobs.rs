@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use hither_limits::functions::FUNCTION_REPLY_BYTES;
 
-use super::{Host, Outcome, PIECE_BYTES, handles::Source, memory::SPAN_BYTES, state::KEPT_BYTES};
+use super::{
+    Host, Outcome, PIECE_BYTES, fetch::Lookup, handles::Source, memory::SPAN_BYTES,
+    state::KEPT_BYTES,
+};
 use crate::{Data, Failure};
 
 /// The estimated cost of copying one word of a command, apart from its bytes.
@@ -20,6 +23,8 @@ pub enum Job<Entry> {
     Put(Source<Entry>, Source<Entry>, Option<u64>),
     /// The spans of a command's words, in the guest's memory.
     Command(Range<usize>),
+    /// A lookup whose values have yet to come.
+    Fetch(Lookup),
 }
 
 fn pieces(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -48,6 +53,7 @@ impl<D: Data> Host<'_, D> {
                 self.call().reply.end_bulk();
             }
             Job::Put(key, value, deadline_ms) => self.put_large(key, value, deadline_ms).await?,
+            Job::Fetch(lookup) => return self.fetch(lookup).await,
             Job::Command(spans) => {
                 let word_bytes = self.gather_words(spans).await?;
                 self.execute(word_bytes).await?;

@@ -9,6 +9,7 @@
 //! restarts the count to the next yield.
 
 mod allowance;
+mod fetch;
 mod handles;
 mod jobs;
 mod memory;
@@ -23,7 +24,7 @@ mod writes;
 use hither_limits::{KIB, MIB};
 use wasmtime::{AsContextMut, Caller, Engine, Linker};
 
-use self::state::Host;
+use self::{fetch::Lookup, state::Host};
 pub(crate) use self::{
     script::start_script,
     state::{CallPointer, State},
@@ -50,17 +51,30 @@ pub(crate) fn linker<D: Data>(engine: &Engine) -> wasmtime::Result<Linker<State<
             )?;
         )*};
     }
+    macro_rules! lookups {
+        ($($name:ident($($parameter:ident),*) as $lookup:ident;)*) => {$(
+            linker.func_wrap(
+                abi::NAMESPACE,
+                stringify!($name),
+                |mut caller: Caller<'_, State<D>>, $($parameter),*| {
+                    caller.data_mut().serve(|host| host.read_keys(Lookup::$lookup([$($parameter),*])))
+                },
+            )?;
+        )*};
+    }
+    lookups! {
+        get(key, key_length) as Get;
+        get_into(key, key_length, offset, destination, capacity) as GetInto;
+        get_many(keys, count, values) as GetMany;
+        get_many_into(keys, count, offset, destination, capacity, lengths) as GetManyInto;
+        delete(key, key_length) as Delete;
+    }
     imports! {
-        get(key, key_length);
-        get_into(key, key_length, offset, destination, capacity);
-        get_many(keys, count, values);
-        get_many_into(keys, count, offset, destination, capacity, lengths);
         read(handle, offset, destination, capacity);
         deadline(handle);
         release(handle);
         put(key, key_length, value, value_length, deadline_ms);
         put_handle(key, key_length, handle, deadline_ms);
-        delete(key, key_length);
         command(words, count);
         now();
         random();
@@ -99,14 +113,15 @@ pub(crate) fn linker<D: Data>(engine: &Engine) -> wasmtime::Result<Linker<State<
 }
 
 /// Follows an import that set its flag, and every `memory.grow`.
-async fn settle<D: Data>(mut caller: Caller<'_, State<D>>, result: i64) -> wasmtime::Result<i64> {
+async fn settle<D: Data>(
+    mut caller: Caller<'_, State<D>>,
+    mut result: i64,
+) -> wasmtime::Result<i64> {
     let state = caller.data_mut();
-    let result = match state.job.take() {
-        Some(job) => async { state.host()?.run(job, result).await }
-            .await
-            .map_err(Failure::raise)?,
-        None => result,
-    };
+    while let Some(job) = state.job.take() {
+        let outcome = async { state.host()?.run(job, result).await };
+        result = outcome.await.map_err(Failure::raise)?;
+    }
     if state.memory.has_grown() {
         adapt_to_memory(&mut caller).await?;
     }

@@ -10,7 +10,6 @@
 mod caller;
 mod commands;
 mod compile_queue;
-mod data;
 mod libraries;
 mod log;
 mod seats;
@@ -18,15 +17,16 @@ mod usage;
 
 use std::{io, sync::Arc};
 
+use hither_calls::data::{self, StoreData};
 use hither_limits::functions::COMPILERS;
 use hither_runtime::{Compiler, Runtime};
 
+use self::compile_queue::CompileQueue;
 pub use self::{
     caller::{Call, Caller},
     libraries::Libraries,
     usage::FunctionUsage,
 };
-use self::{compile_queue::CompileQueue, data::StoreData};
 
 /// What all tenants' functions share: the sandbox, and the threads that wait for compilers.
 pub struct Functions {

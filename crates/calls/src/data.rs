@@ -9,10 +9,12 @@ use hither_resp::{Args, Attachment, Writer};
 use hither_runtime::{Data, Failure};
 use hither_store::{Charge, Entry, Kind, Pin, Transaction};
 
+/// A store in this process's memory.
 pub struct StoreData;
 
+/// How a call ends when its transaction cannot go on.
 #[cold]
-fn failure(error: hither_store::Error) -> Failure {
+pub fn failure(error: hither_store::Error) -> Failure {
     match error {
         hither_store::Error::Conflict => Failure::Conflict,
         hither_store::Error::OutOfMemory => Failure::OutOfMemory,

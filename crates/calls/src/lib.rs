@@ -1,0 +1,6 @@
+//! Internal to Hither, with no stable API: what a call needs wherever it runs, be that the server,
+//! a remote client or an attached one.
+
+#![forbid(unsafe_code)]
+
+pub mod data;
