@@ -11,7 +11,10 @@ use super::{
 
 fn shared_commands() -> impl Iterator<Item = &'static Spec> {
     let is_own = |spec: &Spec| {
-        spec.group == Group::Tenant || matches!(spec.name, "attach" | "waitkey" | "function|logs")
+        spec.group == Group::Tenant
+            || spec.name.starts_with("placement")
+            || spec.name == "fcall_placed"
+            || matches!(spec.name, "attach" | "waitkey" | "function|logs")
     };
     hither_commands::all().filter(move |spec| !is_own(spec))
 }

@@ -46,6 +46,14 @@ const EXAMPLES: &[(&str, &str)] = &[
     ),
     ("function|list", "FUNCTION LIST WITHCODE"),
     (
+        "fcall_placed",
+        "FCALL_PLACED c get1 1 loot; FUNCTION LOAD LIBRARY; FCALL_PLACED a get1 1 loot",
+    ),
+    (
+        "placement|commit",
+        "PLACEMENT COMMIT 1 hash transfer OK 0 0 0 loot 1 0 other",
+    ),
+    (
         "function|delete",
         "FUNCTION DELETE basics; FUNCTION LOAD LIBRARY; FUNCTION DELETE basics",
     ),
@@ -54,7 +62,8 @@ const EXAMPLES: &[(&str, &str)] = &[
 ];
 
 /// Commands whose replies hold times, ports or numbers of connections. Only their digits may differ.
-const VOLATILE: &str = "time hello info client|id client|info client|list client|kill tenant|usage";
+const VOLATILE: &str =
+    "time hello info client|id client|info client|list client|kill tenant|usage placement|stats";
 
 /// A request with the arguments that a command cannot do without.
 fn from_syntax(spec: &Spec) -> String {

@@ -2,12 +2,23 @@
 //!
 //! No method returns with the tenant's writer lock held, since guest code runs next.
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use hither_commands::{Error, Flags, Route};
 use hither_resp::{Args, Attachment, Writer};
 use hither_runtime::{Data, Failure};
 use hither_store::{Charge, Entry, Kind, Pin, Transaction};
+
+thread_local! {
+    static READS_AT_PAUSE: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+/// The reads that the transaction of the call just polled had counted, if the guest paused. Whoever
+/// polls a call has lent it the transaction, and cannot look for itself.
+#[inline]
+pub fn take_reads_at_pause() -> Option<u64> {
+    READS_AT_PAUSE.take()
+}
 
 /// A store in this process's memory.
 pub struct StoreData;
@@ -159,6 +170,7 @@ impl Data for StoreData {
     }
 
     fn check(transaction: &mut Transaction) -> Result<(), Failure> {
+        READS_AT_PAUSE.set(Some(transaction.activity().reads()));
         transaction.check().map_err(failure)
     }
 }

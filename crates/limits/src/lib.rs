@@ -7,6 +7,7 @@
 pub mod commands;
 pub mod connections;
 pub mod functions;
+pub mod placement;
 
 /// Bytes in a kibibyte.
 pub const KIB: usize = 1 << 10;

@@ -2,7 +2,8 @@
 //!
 //! Each module names only those after it: `server` and `door` accept connections, `connection`
 //! runs their requests, `admin` answers those that are about the server rather than about data,
-//! `attach` looks after local clients, `tenants` owns what they work on, `functions` calls the sandbox, `net` moves bytes, and
+//! `attach` looks after local clients, `tenants` owns what they work on, `functions` calls the sandbox,
+//! `placement` decides which calls their clients finish, `net` moves bytes, and
 //! `executor` shares the workers out.
 
 #![deny(unsafe_code)]
@@ -17,6 +18,7 @@ mod door;
 mod executor;
 mod functions;
 mod net;
+mod placement;
 mod server;
 mod settings;
 mod shared;

@@ -57,6 +57,7 @@ impl Server {
         settings: Settings,
         password: Option<&[u8]>,
         compiler: Compiler,
+        javascript_engine: &'static [u8],
     ) -> Result<Self, StartError> {
         if password.is_some_and(|password| password.is_empty() || password.len() > PASSWORD_BYTES) {
             return Err(StartError::Settings(format!(
@@ -67,7 +68,13 @@ impl Server {
         let tcp = listen_on(SocketAddr::new(settings.bind, settings.port), "--port")?;
         let tls_address = tls.as_ref().map(|(listener, _)| listener.address());
         let addresses = (tcp.address()?, tls_address.transpose()?);
-        let shared = Arc::new(assemble(settings, addresses, password, compiler)?);
+        let shared = Arc::new(assemble(
+            settings,
+            addresses,
+            password,
+            compiler,
+            javascript_engine,
+        )?);
         let unix = shared.settings.socket.as_deref().map(|path| {
             let place = path.display().to_string();
             Listener::unix(path).map_err(|cause| StartError::Listen {
@@ -144,6 +151,7 @@ fn assemble(
     (address, tls_address): (SocketAddr, Option<SocketAddr>),
     password: Option<&[u8]>,
     compiler: Compiler,
+    javascript_engine: &'static [u8],
 ) -> Result<Shared, StartError> {
     let (workers, memory_bytes) = (settings.worker_count(), settings.memory_bytes());
     crate::allocator::map_large_buffers();
@@ -162,7 +170,7 @@ fn assemble(
         Pool::new(memory_bytes),
         executor.clone(),
         background,
-        Functions::new(compiler)?,
+        Functions::new(compiler, javascript_engine)?,
     );
     let operator = Login {
         role: Role::Operator,

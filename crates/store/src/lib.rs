@@ -45,6 +45,6 @@ pub use pin::Pin;
 pub use relocation::Destination;
 pub use sharing::Holdings;
 pub use store::{Eviction, KeyCounts, Observer, Store};
-pub use transaction::{Activity, Mode, Savepoint, Transaction};
+pub use transaction::{Activity, Mode, Savepoint, Transaction, Written};
 pub use upkeep::Tidied;
 pub use watch::Watch;

@@ -17,6 +17,8 @@ pub(crate) const EARLIEST_MS: Offset = SEED.word(1);
 pub(crate) const EVICTION: Offset = SEED.word(2);
 /// Whether the upkeep has been told of a change and has not started on it yet.
 pub(crate) const UNTIDY: Offset = SEED.word(3);
+/// Changes whenever the tenant's libraries do, so that attached clients notice a redeploy.
+pub(crate) const DEPLOYMENT: Offset = SEED.word(7);
 
 // These change with every commit.
 /// The oldest item of the feed.

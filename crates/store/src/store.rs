@@ -1,6 +1,7 @@
 //! One tenant's data, and what this process keeps beside it.
 
 use std::{
+    hash::{BuildHasher, RandomState},
     io,
     sync::{
         Arc, Mutex, OnceLock,
@@ -90,6 +91,7 @@ pub struct Store {
     /// Used only under the writer lock, so never contended.
     pub(crate) chores: Mutex<Chores>,
     secrets: RapidSecrets,
+    pub(crate) life: u64,
     /// Whether a transaction of this process has the writer lock, whatever a client makes the lock say.
     pub(crate) locked_here: AtomicBool,
     pub(crate) lineage: Arc<Lineage>,
@@ -139,6 +141,8 @@ impl Store {
     pub(crate) fn assemble(arena: Arena, clock: Clock, lineage: Arc<Lineage>) -> Arc<Self> {
         Arc::new(Self {
             secrets: RapidSecrets::seed(arena.load(SEED)),
+            // Each of these hashers has keys of its own, which come from the kernel.
+            life: RandomState::new().hash_one(0) >> 1,
             arena,
             clock,
             chores: Mutex::default(),

@@ -46,7 +46,12 @@ pub fn run(args: Args) -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
 
     let socket = settings.socket.clone();
-    let server = Server::start(settings, password.as_deref(), Compiler::this_program())?;
+    let server = Server::start(
+        settings,
+        password.as_deref(),
+        Compiler::this_program(),
+        hither_libraries::JAVASCRIPT_ENGINE,
+    )?;
     let mut places = server.address().to_string();
     places += &format!(
         " with {} {}",

@@ -6,6 +6,7 @@ pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
     Connection "client" "Names, lists and closes the tenant's connections.";
     Server "config" "Shows the server's settings.";
     Scripting "function" "Manages the tenant's libraries.";
+    Scripting "placement" "Serves clients that finish calls themselves.";
     Tenant "tenant" "Manages tenants and their logins.";
 };
 
@@ -65,6 +66,18 @@ super::declare::server_commands! {
             "function numkeys [key ...] [argument ...]", "Calls a function as one transaction.";
         FcallRo "fcall_ro" -3 [CALL] [counted(2, READS)],
             "function numkeys [key ...] [argument ...]", "Calls a function that never writes.";
+        FcallPlaced "fcall_placed" -4 [CALL NO_MULTI] [counted(3, EXCHANGES)],
+            "terms function numkeys [key ...] [argument ...]",
+            "Calls a function, which the server may hand back for the client to finish. Client libraries send it.";
+        PlacementFetch "placement|fetch" -5 [READ NO_MULTI] [],
+            "life index key [key ...]", "Returns values and their versions to a client that is finishing a call.";
+        PlacementCommit "placement|commit" -8 [READ WRITE GROWS NO_MULTI] [],
+            "life hash function <OK|FAILED> cost count [word ...]",
+            "Applies the writes of a call that a client has finished and returns 1, or returns 0 if what it read has changed.";
+        PlacementLibrary "placement|library" 3 [READ NO_MULTI] [],
+            "hash", "Returns the library with this SHA-256, for a client to run.";
+        PlacementStats "placement|stats" 2 [] [],
+            "", "Counts where each function's calls have run, and gives the costs by which they are placed.";
         FunctionLoad "function|load" -3 [WRITE GROWS NO_MULTI] [],
             "[REPLACE] payload", "Compiles a library, makes its functions callable and returns its name.";
         FunctionList "function|list" -2 [] [],

@@ -15,7 +15,7 @@ use crate::{
 
 type Section = fn(&Admin<'_>, &mut Fields);
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("Server", server),
     ("Clients", clients),
     ("Memory", memory),
@@ -30,6 +30,7 @@ const SECTIONS: [(&str, Section); 12] = [
         fields.add(&[("cluster_enabled", &0)])
     }),
     ("Attach", attach),
+    ("Placement", placement),
     ("Tenants", tenants),
     ("Keyspace", keyspace),
 ];
@@ -176,6 +177,18 @@ fn attach(admin: &Admin<'_>, fields: &mut Fields) {
     lines
         .iter()
         .for_each(|(name, line)| fields.add(&[(name, line)]));
+}
+
+fn placement(admin: &Admin<'_>, fields: &mut Fields) {
+    let libraries = &admin.tenant.libraries;
+    for (name, count) in libraries.total_usage().placement_counts() {
+        fields.add(&[(&format!("calls_{name}"), &count)]);
+    }
+    for transport in crate::net::Transport::ALL {
+        let name = format!("read_cost_{}_ns", transport.name());
+        fields.add(&[(&name, &libraries.costs.read_ns(transport))]);
+    }
+    fields.add(&[("start_cost_ns", &libraries.costs.start_ns())]);
 }
 
 fn tenants(admin: &Admin<'_>, fields: &mut Fields) {

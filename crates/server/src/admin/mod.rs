@@ -56,7 +56,8 @@ impl Admin<'_> {
             TenantList => self.tenant_list().await?,
             TenantUsage => self.tenant_usage(args).await?,
             Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch
-            | Unwatch | Fcall | FcallRo | FunctionLoad | FunctionList | FunctionDelete
+            | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch | PlacementCommit
+            | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList | FunctionDelete
             | FunctionFlush | FunctionLogs | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }

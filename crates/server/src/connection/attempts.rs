@@ -114,7 +114,11 @@ impl Member {
     /// Finds the function that an `FCALL` or an `FCALL_RO` names, if this login may call it.
     #[inline]
     pub fn resolve(&mut self, spec: &Spec, args: Args<'_>) -> Result<Call, Error> {
-        let must_not_write = spec.route == Route::Server(ServerCommand::FcallRo);
+        self.resolve_as(spec.route == Route::Server(ServerCommand::FcallRo), args)
+    }
+
+    #[inline]
+    pub fn resolve_as(&mut self, must_not_write: bool, args: Args<'_>) -> Result<Call, Error> {
         let call = self
             .caller
             .resolve(args, must_not_write, self.seat.tenant.cpu_limit())?;

@@ -11,11 +11,12 @@ use hither_limits::connections::{COMPILE_CREDIT_MS, COMPILE_TURN_MS};
 use hither_resp::{Args, Writer};
 use hither_store::{Mode, Transaction};
 
-use super::multi::Multi;
+use super::{multi::Multi, placed::Deploying};
 use crate::{
     admin::Admin,
     executor::within,
     functions::Caller,
+    placement::Placer,
     shared::Shared,
     tenants::{Card, Role, Seat, Tally},
 };
@@ -23,6 +24,7 @@ use crate::{
 pub(super) struct Member {
     pub transaction: Transaction,
     pub caller: Caller,
+    pub placer: Placer,
     pub multi: Multi,
     pub role: Role,
     /// What the current batch has done.
@@ -40,6 +42,7 @@ impl Member {
         Self {
             transaction: Transaction::new(tenant.store()),
             caller: Caller::new(tenant.libraries.clone()),
+            placer: Placer::new(card.ends.transport, card.task.clone()),
             multi: Multi::new(tenant.account.clone()),
             role,
             tally: Tally::default(),
@@ -67,15 +70,22 @@ impl Member {
         args: Args<'_>,
         out: &mut Writer,
     ) -> Result<(), Error> {
-        use ServerCommand::{Discard, Exec, Fcall, FcallRo};
+        use ServerCommand::{
+            Discard, Exec, Fcall, FcallRo, FunctionDelete, FunctionFlush, FunctionLoad,
+        };
         match spec.route {
             Route::Server(Exec) => Box::pin(self.exec(out)).await,
             Route::Server(Discard) => self.discard(out),
             _ if self.multi.is_open() => Box::pin(self.enqueue(spec, args, out)).await,
             Route::Data(command) => self.run_data(spec, command, args, out).await,
             Route::Server(Fcall | FcallRo) => self.call(spec, args, out).await,
+            Route::Server(ServerCommand::FcallPlaced) => self.placed_call(args, out).await,
+            Route::Server(ServerCommand::PlacementFetch) => self.placed_fetch(args, out).await,
+            Route::Server(ServerCommand::PlacementCommit) => self.placed_commit(args, out).await,
             Route::Server(command) => {
                 self.end_batch();
+                let deploys = matches!(command, FunctionLoad | FunctionDelete | FunctionFlush);
+                let _deploying = deploys.then(|| Deploying(self.seat.tenant.clone()));
                 let mark = out.mark();
                 if command == ServerCommand::Info {
                     self.transaction.begin(Mode::ReadOnly).await;
@@ -111,6 +121,16 @@ impl Member {
             }
             ServerCommand::FunctionLogs => {
                 return caller.function_logs(transaction, args, out).await;
+            }
+            ServerCommand::PlacementLibrary => {
+                return seat.tenant.libraries.send_library(args.at(2), out);
+            }
+            ServerCommand::PlacementStats => {
+                return seat
+                    .tenant
+                    .libraries
+                    .placement_stats(transaction, out)
+                    .await;
             }
             ServerCommand::FunctionDelete => return caller.function_delete(args, out),
             ServerCommand::FunctionFlush => return caller.function_flush(args, out),
@@ -177,6 +197,7 @@ impl Member {
     pub fn end_batch(&mut self) {
         self.transaction.release();
         self.caller.release();
+        self.placer.end_batch(self.tally.commands);
         let activity = self.transaction.take_activity();
         self.seat.tenant.usage.add(Tally {
             hits: activity.hits,

@@ -9,6 +9,7 @@ mod buffers;
 mod login;
 mod member;
 mod multi;
+mod placed;
 mod session;
 mod socket_commands;
 
@@ -54,11 +55,14 @@ impl Connection {
     pub fn new(
         shared: Arc<Shared>,
         ticket: Ticket,
-        ends: Accepted,
+        mut ends: Accepted,
         socket: socket2::Socket,
         task: Arc<Task>,
         has_tls: bool,
     ) -> Self {
+        if has_tls {
+            ends.transport = crate::net::Transport::Tls;
+        }
         let card = Card::new(ticket.id, ends, task.clone());
         Self {
             session: Session::new(shared, ticket, card),
@@ -153,9 +157,15 @@ impl Connection {
                     yield_now().await;
                     continue;
                 }
+                self.session.note_waiting(count - index - 1, &self.requests);
                 self.session.run(spec, args).await;
                 if self.session.closing {
                     break;
+                }
+                if self.session.owes_calls() {
+                    self.send().await?;
+                    yield_now().await;
+                    continue;
                 }
             }
             if self.buffers.must_send(&self.session) {
@@ -182,6 +192,7 @@ impl Connection {
             buffers,
         } = self;
         session.end_batch();
+        session.note_sent();
         buffers.account(session, requests);
         let payer = session.member.as_ref().map(|it| &it.seat.tenant.account);
         stream.socket.set_payer(payer);

@@ -55,6 +55,7 @@ pub(crate) struct Task {
     cancelled: AtomicBool,
     home: AtomicUsize,
     last_run_ns: AtomicU64,
+    run_ns: AtomicU64,
     /// Who pays for the current run, and who does from the next on if that is another.
     share: Mutex<(Arc<Share>, Option<Arc<Share>>)>,
     future: Mutex<Option<(Boxed, Waker)>>,
@@ -65,6 +66,7 @@ impl Task {
         Arc::new(Self {
             last_run_ns: AtomicU64::new(executor.uptime().as_nanos() as u64),
             executor,
+            run_ns: AtomicU64::new(0),
             state: AtomicU8::new(RUNNING),
             readiness: AtomicU8::new(Readiness::Readable as u8 | Readiness::Writable as u8),
             cancelled: AtomicBool::new(false),
@@ -93,6 +95,12 @@ impl Task {
     pub fn idle(&self) -> Duration {
         let last_run = Duration::from_nanos(self.last_run_ns.load(Relaxed));
         self.executor.uptime().saturating_sub(last_run)
+    }
+
+    /// The time of all its runs before the current one.
+    #[inline]
+    pub fn run_ns(&self) -> u64 {
+        self.run_ns.load(Relaxed)
     }
 
     /// Makes another share pay for it from its next run on, and moves it to that share's worker.
@@ -165,6 +173,8 @@ impl Task {
             }
         }
         self.last_run_ns.store(ended_ns, Relaxed);
+        let run_ns = self.run_ns() + ended_ns.saturating_sub(started_ns);
+        self.run_ns.store(run_ns, Relaxed);
         let outcome = if finished {
             Outcome::Waiting
         } else if stalled {

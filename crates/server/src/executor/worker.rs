@@ -48,6 +48,7 @@ pub(crate) struct Worker {
     overloaded: AtomicBool,
     steals: AtomicU64,
     pauses: AtomicU64,
+    idle_ns: AtomicU64,
 }
 
 impl Worker {
@@ -62,6 +63,7 @@ impl Worker {
             overloaded: AtomicBool::new(false),
             steals: AtomicU64::new(0),
             pauses: AtomicU64::new(0),
+            idle_ns: AtomicU64::new(0),
         };
         Ok((worker, poll))
     }
@@ -89,6 +91,16 @@ impl Worker {
     /// How often it has had nothing to do.
     pub(super) fn pauses(&self) -> u64 {
         self.pauses.load(Relaxed)
+    }
+
+    /// How long it has had nothing to do, in all.
+    pub fn idle_time(&self) -> Duration {
+        Duration::from_nanos(self.idle_ns.load(Relaxed))
+    }
+
+    /// How many tasks wait for their turn.
+    pub fn waiting(&self) -> usize {
+        self.inbox.lock().queue.len()
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -189,6 +201,7 @@ impl Running<'_> {
     fn spin(&mut self) -> bool {
         let spin = self.executor.options.spin;
         let started = (!spin.is_zero()).then(Instant::now);
+        let mut polled_ns = started.map_or(0, |_| self.now_ns());
         while started.is_some_and(|started| started.elapsed() < spin) {
             self.wait(Some(Duration::ZERO));
             let due = self.timers.time_left() == Some(Duration::ZERO);
@@ -199,7 +212,8 @@ impl Running<'_> {
             {
                 return true;
             }
-            self.note_pause(self.now_ns());
+            let before_ns = std::mem::replace(&mut polled_ns, self.now_ns());
+            self.note_pause(before_ns, polled_ns);
         }
         false
     }
@@ -223,11 +237,13 @@ impl Running<'_> {
         const SHORTEST_PAUSE_NS: u64 = 20_000;
         let after_ns = self.now_ns();
         if after_ns - before_ns > SHORTEST_PAUSE_NS {
-            self.note_pause(after_ns);
+            self.note_pause(before_ns, after_ns);
         }
     }
 
-    fn note_pause(&mut self, ended_ns: u64) {
+    fn note_pause(&mut self, started_ns: u64, ended_ns: u64) {
+        let idle_ns = &self.worker.idle_ns;
+        idle_ns.store(idle_ns.load(Relaxed) + (ended_ns - started_ns), Relaxed);
         self.busy_since_ns = ended_ns;
         self.worker.pauses.store(self.worker.pauses() + 1, Relaxed);
     }

@@ -23,11 +23,11 @@ const HEADER_WORDS: usize = 3;
 /// One connection's way into its tenant's functions. Dropping it releases what it holds.
 pub struct Caller {
     pub(super) libraries: Arc<Libraries>,
-    library: Option<Arc<Library>>,
-    instance: Option<Instance<StoreData>>,
+    pub(super) library: Option<Arc<Library>>,
+    pub(super) instance: Option<Instance<StoreData>>,
     seat: Option<Seat>,
     /// What `library`'s functions have used and nobody has been told of, the latest first.
-    tallies: Vec<(usize, FunctionUsage)>,
+    pub(super) tallies: Vec<(usize, FunctionUsage)>,
     seeds: fastrand::Rng,
 }
 
@@ -35,12 +35,12 @@ pub struct Caller {
 #[derive(Debug)]
 pub struct Call {
     library_id: u64,
-    function: usize,
+    pub(super) function: usize,
     key_count: usize,
     read_only: bool,
     seed: u64,
     budget: Budget,
-    is_counted: bool,
+    pub(super) is_counted: bool,
     has_failed: bool,
     has_shed: bool,
 }
@@ -50,6 +50,18 @@ impl Call {
     #[inline]
     pub fn is_read_only(&self) -> bool {
         self.read_only
+    }
+
+    /// How many of its inputs are keys.
+    #[inline]
+    pub fn key_count(&self) -> usize {
+        self.key_count
+    }
+
+    /// Decides its random numbers, wherever it runs.
+    #[inline]
+    pub fn seed(&self) -> u64 {
+        self.seed
     }
 
     /// The CPU time of its attempts so far. A short call never yields, so pace with this afterwards.
@@ -137,6 +149,9 @@ impl Caller {
     pub async fn prepare(&mut self, call: &mut Call) -> Result<(), Error> {
         let before_ns = call.spent_ns();
         let outcome = self.get_instance(&mut call.budget).await;
+        if let Some(profile) = self.profile(call).filter(|_| call.spent_ns() > before_ns) {
+            profile.add_instance(call.spent_ns() - before_ns);
+        }
         self.account_for(call, before_ns, outcome)
     }
 
@@ -209,7 +224,7 @@ impl Caller {
     }
 
     #[inline]
-    fn find(&mut self, name: &[u8]) -> Result<(&Library, usize), Error> {
+    pub(super) fn find(&mut self, name: &[u8]) -> Result<(&Library, usize), Error> {
         let held = self
             .library
             .as_ref()
@@ -322,7 +337,10 @@ impl Drop for Caller {
 
 /// The tally of `function`, which moves to the front.
 #[inline]
-fn tally(tallies: &mut Vec<(usize, FunctionUsage)>, function: usize) -> &mut FunctionUsage {
+pub(super) fn tally(
+    tallies: &mut Vec<(usize, FunctionUsage)>,
+    function: usize,
+) -> &mut FunctionUsage {
     let position = tallies.iter().position(|&(other, _)| other == function);
     let position = position.unwrap_or_else(|| {
         tallies.push((function, FunctionUsage::default()));

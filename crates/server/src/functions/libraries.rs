@@ -21,6 +21,7 @@ use super::{
     log::FunctionLog,
     seats::{Seats, seated},
 };
+use crate::placement::{Costs, Profile};
 
 fn next_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -35,6 +36,7 @@ pub struct Libraries {
     pub(super) seats: Arc<Seats>,
     pub(super) total: Mutex<FunctionUsage>,
     pub(super) log: Arc<FunctionLog>,
+    pub(crate) costs: Costs,
     catalog: Mutex<Catalog>,
     compile_ns: AtomicU64,
 }
@@ -52,6 +54,8 @@ pub(super) struct Library {
     pub pool: Arc<Pool<StoreData>>,
     /// For each function. A replacement shares those of the functions that it keeps.
     pub usage: Vec<Arc<Mutex<FunctionUsage>>>,
+    /// For each function.
+    pub profiles: Vec<Arc<Profile>>,
     is_retired: AtomicBool,
     _charge: Charge,
 }
@@ -125,6 +129,7 @@ impl Libraries {
             account,
             seats: Arc::default(),
             total: Mutex::default(),
+            costs: Costs::default(),
             catalog: Mutex::default(),
             compile_ns: AtomicU64::new(0),
         })
@@ -307,6 +312,7 @@ impl Libraries {
             id: next_id(),
             pool: pool.clone(),
             usage: usage.collect(),
+            profiles: manifest.functions.iter().map(|_| Arc::default()).collect(),
             is_retired: AtomicBool::new(false),
             _charge: charge,
         });

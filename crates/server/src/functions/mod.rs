@@ -12,6 +12,7 @@ mod commands;
 mod compile_queue;
 mod libraries;
 mod log;
+mod placed;
 mod seats;
 mod usage;
 
@@ -25,12 +26,15 @@ use self::compile_queue::CompileQueue;
 pub use self::{
     caller::{Call, Caller},
     libraries::Libraries,
+    placed::Verdict,
     usage::FunctionUsage,
 };
 
 /// What all tenants' functions share: the sandbox, and the threads that wait for compilers.
 pub struct Functions {
     runtime: Arc<Runtime<StoreData>>,
+    /// The module of the JavaScript engine and its SHA-256, for clients that finish calls.
+    engine: (&'static [u8], [u8; 32]),
     queue: CompileQueue,
     /// JavaScript only waits for the engine, once, and must not keep modules from compiling meanwhile.
     script_queue: CompileQueue,
@@ -38,10 +42,13 @@ pub struct Functions {
 
 impl Functions {
     /// The `hither` binary passes [`Compiler::this_program`].
-    pub fn new(compiler: Compiler) -> io::Result<Arc<Self>> {
+    pub fn new(compiler: Compiler, engine: &'static [u8]) -> io::Result<Arc<Self>> {
+        let mut engine_hash = [0; 32];
+        engine_hash.copy_from_slice(ring::digest::digest(&ring::digest::SHA256, engine).as_ref());
         let runtime = Runtime::new(compiler)?;
         Ok(Arc::new(Self {
             runtime,
+            engine: (engine, engine_hash),
             queue: CompileQueue::start(COMPILERS)?,
             script_queue: CompileQueue::start(1)?,
         }))

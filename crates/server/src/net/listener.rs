@@ -67,12 +67,33 @@ impl Listener {
     }
 }
 
+/// How a client's requests arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transport {
+    Tcp,
+    Tls,
+    Unix,
+}
+
+impl Transport {
+    pub const ALL: [Self; 3] = [Self::Tcp, Self::Tls, Self::Unix];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tcp => "tcp",
+            Self::Tls => "tls",
+            Self::Unix => "unix",
+        }
+    }
+}
+
 /// The two ends of a new connection.
 #[derive(Clone, Debug)]
 pub(crate) struct Accepted {
     pub peer: String,
     pub local: String,
     pub descriptor: RawFd,
+    pub transport: Transport,
     /// Whether it came over loopback or a Unix socket.
     pub from_this_machine: bool,
 }
@@ -91,6 +112,10 @@ impl Accepted {
             peer: show(peer),
             local: show(local),
             descriptor,
+            transport: match local.is_unix() {
+                true => Transport::Unix,
+                false => Transport::Tcp,
+            },
             from_this_machine: peer
                 .as_socket()
                 .is_none_or(|it| it.ip().to_canonical().is_loopback()),

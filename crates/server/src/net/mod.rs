@@ -8,7 +8,7 @@ mod tls;
 use std::io::{self, IoSlice};
 
 pub(crate) use self::{
-    listener::{Accepted, Listener},
+    listener::{Accepted, Listener, Transport},
     socket::Socket,
     tls::{Tls, TlsAcceptor},
 };

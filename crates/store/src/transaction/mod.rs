@@ -12,6 +12,7 @@ mod read_many;
 mod read_set;
 mod recovery;
 mod scan;
+mod travel;
 mod write;
 mod write_set;
 
@@ -26,8 +27,8 @@ use std::{
 use hither_arena::{Charge, Moment, ReaderSlot};
 use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
 
-pub use self::write_set::Savepoint;
 use self::{read_set::ReadSet, scan::Trail, write_set::WriteSet};
+pub use self::{travel::Written, write_set::Savepoint};
 use crate::{
     Error, Eviction, Store,
     entry::NEVER,
@@ -69,6 +70,14 @@ pub struct Activity {
     pub writes: u64,
     /// Attempts that had to run again because of a conflict.
     pub conflicts: u64,
+}
+
+impl Activity {
+    /// Keys that were looked up.
+    #[inline]
+    pub fn reads(self) -> u64 {
+        self.hits + self.misses
+    }
 }
 
 /// One connection's way into a [`Store`].

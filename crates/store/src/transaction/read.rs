@@ -195,7 +195,7 @@ impl Transaction {
     }
 
     #[inline(always)]
-    fn read_committed(&mut self, hash: Hash, key: &[u8]) -> Option<(Record, Entry)> {
+    pub(super) fn read_committed(&mut self, hash: Hash, key: &[u8]) -> Option<(Record, Entry)> {
         let found = self.committed(hash, key).and_then(|record| {
             Some((
                 record,

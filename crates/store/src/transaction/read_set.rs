@@ -79,6 +79,18 @@ impl ReadSet {
         (self.listed, self.everything) = (0, false);
     }
 
+    /// The keyspace and the key of each read, unless more than single keys were read.
+    pub fn keys<'a>(&'a self, arena: &'a Arena) -> Option<impl Iterator<Item = (usize, &'a [u8])>> {
+        let keys = self.reads.iter().map(|read| match &read.outcome {
+            Outcome::Found(record) => (read.keyspace, record.key(arena)),
+            Outcome::Absent(key) => (
+                read.keyspace,
+                &self.absent_keys[key.start as usize..key.end as usize],
+            ),
+        });
+        (self.listed == 0 && !self.everything).then_some(keys)
+    }
+
     /// Whether the reads of more than single keys, made at `then`, would be the same `now`.
     pub fn ranges_hold(&self, arena: &Arena, then: Moment, now: Moment) -> bool {
         let listed = (0..KEYSPACES).filter(|number| self.listed >> number & 1 == 1);
