@@ -7,7 +7,7 @@ use std::{cell::Cell, ops::Range};
 use hither_commands::{Error, Flags, Route};
 use hither_resp::{Args, Attachment, Writer};
 use hither_runtime::{Data, Failure};
-use hither_store::{Charge, Entry, Kind, Pin, Transaction};
+use hither_store::{Charge, Entry, Kind, Pin, Transaction, WrongKind};
 
 thread_local! {
     static READS_AT_PAUSE: Cell<Option<u64>> = const { Cell::new(None) };
@@ -44,12 +44,10 @@ pub fn error(failure: Failure) -> Error {
     }
 }
 
-/// The sandbox's own reads see only strings, so a new kind of value must be refused here.
-#[inline(always)]
-fn string(entry: Entry) -> Entry {
-    match entry.kind() {
-        Kind::String => entry,
-    }
+/// The sandbox's own reads see only strings.
+#[cold]
+fn wrong_kind(error: WrongKind) -> Failure {
+    Failure::Error(Error::from(error).to_string())
 }
 
 impl Data for StoreData {
@@ -58,7 +56,7 @@ impl Data for StoreData {
 
     #[inline(always)]
     fn get(transaction: &mut Transaction, key: &[u8]) -> Result<Option<Entry>, Failure> {
-        Ok(transaction.get(key).map(string))
+        transaction.string(key).map_err(wrong_kind)
     }
 
     #[inline(always)]
@@ -67,8 +65,14 @@ impl Data for StoreData {
         keys: impl Iterator<Item = &'k [u8]> + Clone,
         mut found: impl FnMut(Option<Entry>),
     ) -> Result<(), Failure> {
-        transaction.get_many(keys, |entry| found(entry.map(string)));
-        Ok(())
+        let mut are_strings = true;
+        transaction.get_many(keys, |entry| {
+            are_strings &= entry.is_none_or(|entry| entry.kind() == Kind::String);
+            found(entry);
+        });
+        are_strings
+            .then_some(())
+            .ok_or_else(|| wrong_kind(WrongKind))
     }
 
     #[inline(always)]
@@ -151,16 +155,15 @@ impl Data for StoreData {
         let outcome = hither_commands::execute(command, transaction, words, reply).await;
         transaction.unlock();
         if let Err(error) = outcome {
-            if let Some(error) = error
-                .store()
-                .filter(|&it| it != hither_store::Error::KeyTooLong)
-            {
+            if let Some(error) = error.store().filter(|error| !error.is_about_arguments()) {
                 return Err(failure(error));
             }
             // The function may carry on, so the command must have done nothing.
             transaction.rewind(savepoint).await;
             reply.rewind(mark);
             error.reply(reply);
+        } else {
+            transaction.keep(savepoint);
         }
         Ok(writes)
     }

@@ -15,7 +15,13 @@ pub enum Encoding {
 }
 
 /// The kinds, by their number on the wire less one.
-const KINDS: [Kind; 1] = [Kind::String];
+const KINDS: [Kind; 5] = [
+    Kind::String,
+    Kind::Hash,
+    Kind::Set,
+    Kind::SortedSet,
+    Kind::List,
+];
 
 impl Encoding {
     /// How a stored value travels.
@@ -30,6 +36,7 @@ impl Encoding {
     pub fn of_any_size(entry: Option<Entry>) -> Self {
         match entry {
             None => Self::Absent,
+            Some(entry) if entry.is_tree() => Self::Stays,
             Some(entry) => Self::Value(entry.kind()),
         }
     }
@@ -67,5 +74,6 @@ pub async fn put(
 ) -> Result<(), Error> {
     match kind {
         Kind::String => transaction.put(key, bytes, deadline_ms).await,
+        _ => transaction.put_packed(key, kind, bytes, deadline_ms),
     }
 }

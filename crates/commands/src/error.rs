@@ -113,6 +113,13 @@ impl From<hither_store::Error> for Error {
     }
 }
 
+impl From<hither_store::WrongKind> for Error {
+    #[cold]
+    fn from(_: hither_store::WrongKind) -> Self {
+        Self::new("WRONGTYPE Operation against a key holding the wrong kind of value")
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&String::from_utf8_lossy(&self.text()))

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod collections;
 pub mod commands;
 pub mod connections;
 pub mod functions;

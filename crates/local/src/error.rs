@@ -80,6 +80,13 @@ impl From<hither_store::Error> for Fault {
     }
 }
 
+impl From<hither_store::WrongKind> for Fault {
+    #[cold]
+    fn from(error: hither_store::WrongKind) -> Self {
+        hither_commands::Error::from(error).into()
+    }
+}
+
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self::Final(Box::new(error))

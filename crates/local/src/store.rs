@@ -102,7 +102,7 @@ impl Store {
         // The result is kept out here, so that it is never dropped with the key open.
         let (key, mut look, mut result) = (key.as_ref(), Some(look), None);
         self.0.run(READ, |lane| {
-            let entry = lane.transaction.get(key);
+            let entry = lane.transaction.string(key)?;
             lane.transaction.verdict()?;
             if let Some(entry) = entry
                 && let Some(look) = look.take()
@@ -120,7 +120,7 @@ impl Store {
     pub fn view(&self, key: impl AsRef<[u8]>) -> Result<Option<View>> {
         let (key, mut has_seen_it_go) = (key.as_ref(), false);
         self.0.run(READ, |lane| {
-            let Some(entry) = lane.transaction.get(key) else {
+            let Some(entry) = lane.transaction.string(key)? else {
                 return Ok(None);
             };
             let pin = lane.transaction.view(entry)?;

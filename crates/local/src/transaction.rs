@@ -47,7 +47,7 @@ impl Transaction<'_> {
         let key = key.as_ref();
         self.step(|Lane { transaction, .. }| {
             Ok(transaction
-                .get(key)
+                .string(key)?
                 .map(|entry| transaction.bytes(entry).to_vec()))
         })
     }
@@ -84,6 +84,8 @@ impl Transaction<'_> {
             let result = execute(lane, command, &words);
             if result.is_err() {
                 lane.attachment.drive(lane.transaction.rewind(savepoint))?;
+            } else {
+                lane.transaction.keep(savepoint);
             }
             result
         })

@@ -1,11 +1,14 @@
 //! A full check of a store: every block that the allocator has handed out is reachable exactly
 //! once, every key can be found, and the counts and bounds are true.
 
+use std::collections::BTreeMap;
+
 use hither_arena::{Arena, Audit, Offset, rounded_bytes};
 use hither_limits::KEYSPACES;
 
 use crate::{
-    KeyCounts, Store, Transaction,
+    Collection, KeyCounts, Store, Transaction,
+    collection::{Block, Trunk},
     feed::{CHUNK_BYTES, Change, Cursor},
     index::{Position, Slot},
     keyspace::Keyspace,
@@ -18,10 +21,13 @@ impl Transaction {
     /// that takes.
     pub async fn audit(&mut self) -> Result<(), String> {
         self.release();
+        let reader = Self::new(self.store.clone());
         let writer = self.lock().await.map_err(|error| error.to_string())?;
         let mut walk = Walk {
             store: writer.store,
             arena: writer.arena,
+            transaction: &reader,
+            trunks: BTreeMap::new(),
             reached: Audit::default(),
         };
         let result = walk
@@ -47,6 +53,10 @@ impl Transaction {
 struct Walk<'a> {
     store: &'a Store,
     arena: &'a Arena,
+    /// For reading collections.
+    transaction: &'a Transaction,
+    /// Each tree's trunk, with the holders that were found.
+    trunks: BTreeMap<Offset, u32>,
     reached: Audit,
 }
 
@@ -70,7 +80,7 @@ impl Walk<'_> {
                 self.block(cursor.next(arena).chunk(), CHUNK_BYTES)?;
             }
         }
-        Ok(())
+        self.trees()
     }
 
     /// Counts what an item of the feed will free.
@@ -87,7 +97,9 @@ impl Walk<'_> {
                 self.keyspace(full, false).map(drop)
             }
             Change::Retire { block, bytes } => self.block(block, arena.block_bytes(block, bytes)),
-            Change::UndoWrite { record } => self.record(Record::at(arena, record)),
+            Change::UndoWrite { record } => self.record_alone(Record::at(arena, record)),
+            Change::Node(fate, block) if fate.frees() => self.node(block),
+            Change::Node(..) => Ok(()),
             Change::UndoFlush { empty } => self.keyspace(Keyspace(empty), false).map(drop),
         }
     }
@@ -127,6 +139,54 @@ impl Walk<'_> {
     }
 
     fn record(&mut self, record: Record) -> Result<(), String> {
+        let entry = record.entry(self.arena, 0);
+        let mut nodes = Vec::new();
+        if let Some(collection) = entry.and_then(|it| Collection::of(self.transaction, it)) {
+            let stock = collection.stock.map(|it| (Trunk(it.trunk), it.generation));
+            if let Some((trunk, _)) = stock {
+                *self.trunks.entry(trunk.0).or_default() += 1;
+            }
+            // The nodes of an older version belong to the newest, or to the feed.
+            if stock.is_none_or(|(trunk, generation)| trunk.generation(self.arena) == generation) {
+                nodes = collection.audit(self.transaction.nodes())?;
+            }
+        }
+        nodes.into_iter().try_for_each(|block| self.node(block))?;
+        self.record_alone(record)
+    }
+
+    fn trees(&mut self) -> Result<(), String> {
+        let arena = self.arena;
+        for trunk in Trunk::doomed(arena) {
+            let holders = self.trunks.entry(trunk.0).or_default();
+            *holders += 1;
+            if *holders > trunk.holders(arena) {
+                break;
+            }
+            trunk
+                .remains(arena)
+                .try_for_each(|block| self.node(block))?;
+        }
+        for (trunk, holders) in std::mem::take(&mut self.trunks) {
+            if Trunk(trunk).holders(arena) != holders {
+                return Err("a tree's count of its records is wrong".to_owned());
+            }
+            self.block(trunk, Trunk::BYTES)?;
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, block: Block) -> Result<(), String> {
+        if let Some(extent) = block.extent(self.arena) {
+            *self.reached.extents.entry(extent).or_default() += 1;
+        }
+        self.block(
+            block.offset,
+            self.arena.block_bytes(block.offset, block.bytes),
+        )
+    }
+
+    fn record_alone(&mut self, record: Record) -> Result<(), String> {
         if let Some(extent) = record.extent(self.arena) {
             *self.reached.extents.entry(extent).or_default() += 1;
         }

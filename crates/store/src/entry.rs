@@ -9,6 +9,21 @@ use hither_arena::{Extent, Offset};
 pub enum Kind {
     /// A string of any bytes.
     String,
+    /// Fields, each with a value.
+    Hash,
+    /// Distinct members.
+    Set,
+    /// Distinct members in the order of their scores.
+    SortedSet,
+    /// Elements in the order in which they were put.
+    List,
+}
+
+/// What sort of collection a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Form {
+    pub kind: Kind,
+    pub is_tree: bool,
 }
 
 /// Where a value's bytes lie.
@@ -19,6 +34,12 @@ pub(crate) enum Place {
     Extent(Extent),
     /// In the transaction's own write set.
     Buffered(usize),
+    /// In one of the transaction's drafts, from some byte on.
+    Draft(u32, u32),
+    /// A collection in a record: packed, or as the descriptor of a tree.
+    Stored(Form, Offset),
+    /// One of the collections that the transaction has saved.
+    Saved(Form, usize),
 }
 
 /// A handle to a value, which copies nothing. It is valid until the attempt that got it ends.
@@ -37,7 +58,16 @@ impl Entry {
     /// The value's type.
     #[inline]
     pub fn kind(self) -> Kind {
-        Kind::String
+        match self.place {
+            Place::Stored(form, _) | Place::Saved(form, _) => form.kind,
+            _ => Kind::String,
+        }
+    }
+
+    /// Whether it is a large collection, whose length and bytes mean nothing.
+    #[inline]
+    pub fn is_tree(self) -> bool {
+        matches!(self.place, Place::Stored(form, _) | Place::Saved(form, _) if form.is_tree)
     }
 
     /// The value's length in bytes.

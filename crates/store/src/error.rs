@@ -15,6 +15,21 @@ pub enum Error {
     /// A key is too long to store.
     #[error("key is longer than {} bytes", hither_limits::KEY_BYTES)]
     KeyTooLong,
+    /// A member of a collection is too long to store.
+    #[error(
+        "field or member is longer than {} bytes",
+        hither_limits::collections::MEMBER_BYTES
+    )]
+    MemberTooLong,
+    /// A collection has all the members that it can.
+    #[error(
+        "a collection cannot have more than {} members",
+        hither_limits::collections::MEMBERS
+    )]
+    TooManyMembers,
+    /// Bytes that were offered as a packed collection are not one.
+    #[error("the value is not a packed collection of that kind")]
+    Malformed,
     /// A read-only transaction tried to write.
     #[error("a read-only transaction cannot write")]
     ReadOnly,
@@ -37,6 +52,16 @@ pub enum Error {
     /// The arena holds something impossible.
     #[error("this tenant's memory is corrupt; the operator can empty it with TENANT RESET")]
     Corrupt,
+}
+
+impl Error {
+    /// Whether it concerns only one write, so that the attempt can go on without that.
+    pub fn is_about_arguments(self) -> bool {
+        matches!(
+            self,
+            Self::KeyTooLong | Self::MemberTooLong | Self::TooManyMembers | Self::Malformed
+        )
+    }
 }
 
 impl From<OutOfMemory> for Error {

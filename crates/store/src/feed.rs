@@ -6,11 +6,15 @@
 
 use hither_arena::{Arena, Offset, OutOfMemory, Step, Urgency, Version};
 
-use crate::root::{FEED_COMMITTED, FEED_HEAD, FEED_TAIL};
+use crate::{
+    collection::Block,
+    root::{FEED_COMMITTED, FEED_HEAD, FEED_TAIL},
+};
 
 /// Chunks are aligned to their size. The last item's place holds the link to the next chunk.
 pub(crate) const CHUNK_BYTES: usize = 512;
 const ITEM_BYTES: usize = 16;
+const FIRST_NODE_KIND: u64 = 16;
 
 /// What happened, and so what becomes free once no snapshot is older.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +29,38 @@ pub(crate) enum Change {
     UndoWrite { record: Offset },
     /// A flush was taken back. Frees its empty keyspace.
     UndoFlush { empty: Offset },
+    /// Something happened to a block of a tree.
+    Node(Fate, Block),
+}
+
+/// What a commit did with a block of a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// It was added to the tree.
+    Grown,
+    /// The tree stopped using it. Frees it.
+    Pruned,
+    /// It holds edits that made the tree of the next write. Frees it.
+    Edits,
+    /// It was allocated by a commit that was taken back. Frees it.
+    Shed,
+    /// It was pruned by a commit that was taken back.
+    Kept,
+}
+
+impl Fate {
+    #[inline(always)]
+    pub fn frees(self) -> bool {
+        matches!(self, Self::Pruned | Self::Edits | Self::Shed)
+    }
+
+    /// What it becomes when its commit is taken back.
+    pub fn undone(self) -> Self {
+        match self {
+            Self::Grown | Self::Edits | Self::Shed => Self::Shed,
+            Self::Pruned | Self::Kept => Self::Kept,
+        }
+    }
 }
 
 impl Change {
@@ -37,6 +73,11 @@ impl Change {
             Self::Retire { block, bytes } => (2, bytes.min(u16::MAX.into()), block),
             Self::UndoWrite { record } => (3, 0, record),
             Self::UndoFlush { empty } => (4, 0, empty),
+            Self::Node(fate, block) => (
+                FIRST_NODE_KIND + 2 * fate as u64 + u64::from(block.is_leaf),
+                block.bytes.min(u16::MAX.into()),
+                block.offset,
+            ),
         };
         kind << 56 | (detail as u64) << Offset::PACKED_BITS | offset.pack()
     }
@@ -61,7 +102,24 @@ impl Change {
                 bytes: detail,
             },
             3 => Self::UndoWrite { record: offset },
-            _ => Self::UndoFlush { empty: offset },
+            4..FIRST_NODE_KIND => Self::UndoFlush { empty: offset },
+            kind => {
+                let fate = match (kind - FIRST_NODE_KIND) / 2 {
+                    0 => Fate::Grown,
+                    1 => Fate::Pruned,
+                    2 => Fate::Edits,
+                    3 => Fate::Shed,
+                    _ => Fate::Kept,
+                };
+                Self::Node(
+                    fate,
+                    Block {
+                        offset,
+                        bytes: detail,
+                        is_leaf: kind % 2 == 1,
+                    },
+                )
+            }
         }
     }
 }

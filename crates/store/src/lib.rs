@@ -11,6 +11,7 @@
 
 mod audit;
 mod clock;
+mod collection;
 mod entry;
 mod error;
 mod feed;
@@ -32,6 +33,7 @@ mod watch;
 mod writer;
 
 pub use clock::Clock;
+pub use collection::{Collection, Edit, Edits, Item, Items, ItemsReversed, Value, WrongKind};
 pub use entry::{Entry, Kind, Piece};
 pub use error::Error;
 pub use hither_arena::{

@@ -9,15 +9,17 @@
 //! | if its value is large | The value's extent |
 //! | if its key is long | The key's hash, so that upkeep never has to read the key |
 //!
-//! The key follows, and then the value if it is small.
+//! The key follows, and then the value if it is small. The flags give a collection's kind, and say
+//! whether the value is the collection itself, packed, or the descriptor of a tree.
 
 use hither_arena::{
     Arena, Extent, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Pinned, Step, Urgency, Version,
 };
 
 use crate::{
-    Store,
-    entry::{Entry, NEVER, Place},
+    Kind, Store,
+    collection::{Descriptor, Order, Trunk},
+    entry::{Entry, Form, NEVER, Place},
     index::{Hash, same_key},
 };
 
@@ -26,6 +28,8 @@ const LONG_KEY_BYTES: usize = 256;
 const TOMBSTONE: u64 = 1 << 56;
 const EXPIRES: u64 = 1 << 57;
 const EXTERNAL: u64 = 1 << 58;
+const TREE: u64 = 1 << 59;
+const KIND_SHIFT: u32 = 60;
 pub(crate) const STAMP_MASK: u64 = (1 << (64 - Offset::PACKED_BITS)) - 1;
 
 /// What a new record says about its key.
@@ -39,6 +43,11 @@ pub(crate) enum Content<'a> {
     Extent {
         extent: Extent,
         length: usize,
+        deadline_ms: u64,
+    },
+    Collection {
+        form: Form,
+        bytes: &'a [u8],
         deadline_ms: u64,
     },
 }
@@ -68,10 +77,14 @@ impl Record {
     ) -> Result<Self, OutOfMemory> {
         let (inline, extent, length, deadline_ms) = match content {
             Content::Tombstone => (&[][..], None, 0, NEVER),
-            Content::Bytes { bytes, deadline_ms } if fits_inline(key, bytes) => {
-                (bytes, None, bytes.len(), deadline_ms)
-            }
-            Content::Bytes { bytes, deadline_ms } => (
+            Content::Bytes { bytes, deadline_ms }
+            | Content::Collection {
+                bytes, deadline_ms, ..
+            } if fits_inline(key, bytes) => (bytes, None, bytes.len(), deadline_ms),
+            Content::Bytes { bytes, deadline_ms }
+            | Content::Collection {
+                bytes, deadline_ms, ..
+            } => (
                 &[][..],
                 Some(step.copy_to_extent(bytes, urgency)?),
                 bytes.len(),
@@ -84,7 +97,14 @@ impl Record {
             } => (&[][..], Some(extent), length, deadline_ms),
         };
         let flag = |flag, set| if set { flag } else { 0 };
+        let form = match content {
+            Content::Collection { form, .. } => {
+                (form.kind as u64) << KIND_SHIFT | flag(TREE, form.is_tree)
+            }
+            _ => 0,
+        };
         let shape = key.len() as u64
+            | form
             | (length as u64) << 16
             | flag(TOMBSTONE, matches!(content, Content::Tombstone))
             | flag(EXPIRES, deadline_ms != NEVER)
@@ -104,6 +124,8 @@ impl Record {
         if let Some(extent) = extent {
             step.fill_word(fresh, record.extent_word(), extent.0.0);
             step.share_extent(extent);
+        } else if shape & TREE != 0 {
+            Descriptor::read(inline).trunk.add_record(step);
         }
         if record.has_hash() {
             step.fill_word(fresh, record.hash_word(), hash.0);
@@ -122,6 +144,18 @@ impl Record {
     /// Frees a record that no reader can reach.
     #[inline]
     pub fn free(self, step: &mut Step<'_>, pinned: &Pinned) {
+        match self.descriptor(step.arena()) {
+            Some(descriptor) => {
+                Trunk::release_record(step, descriptor, Order::of(self.kind()));
+                step.free(self.offset, self.block_bytes());
+            }
+            None => self.free_alone(step, pinned),
+        }
+    }
+
+    /// The same for one that has no part in a tree, or no longer.
+    #[inline]
+    pub fn free_alone(self, step: &mut Step<'_>, pinned: &Pinned) {
         if let Some(extent) = self.extent(step.arena()) {
             step.release_extent(extent, pinned);
         }
@@ -191,6 +225,24 @@ impl Record {
         (self.shape & EXTERNAL != 0).then(load)
     }
 
+    #[inline(always)]
+    fn kind(self) -> Kind {
+        match self.shape >> KIND_SHIFT {
+            0 => Kind::String,
+            1 => Kind::Hash,
+            2 => Kind::Set,
+            3 => Kind::SortedSet,
+            _ => Kind::List,
+        }
+    }
+
+    /// What it says about its tree, if it has one.
+    #[inline(always)]
+    pub fn descriptor(self, arena: &Arena) -> Option<Descriptor> {
+        let start = self.offset + self.key_start() + self.key_length();
+        (self.shape & TREE != 0).then(|| Descriptor::read(arena.bytes(start, self.value_length())))
+    }
+
     /// The value, unless the key is deleted or has expired at `time_ms`.
     #[inline(always)]
     pub fn entry(self, arena: &Arena, time_ms: u64) -> Option<Entry> {
@@ -206,7 +258,10 @@ impl Record {
             arena.mark_corrupt();
             return None;
         }
-        let place = extent.map_or(Place::Inline(start), Place::Extent);
+        let place = match (self.kind(), self.shape & TREE != 0) {
+            (Kind::String, _) => extent.map_or(Place::Inline(start), Place::Extent),
+            (kind, is_tree) => Place::Stored(Form { kind, is_tree }, start),
+        };
         Some(Entry {
             place,
             length,
@@ -256,6 +311,14 @@ impl Record {
     #[inline(always)]
     pub fn total_bytes(self) -> usize {
         self.key_start() + self.key_length() + self.value_length()
+    }
+
+    /// The same for the newest record of its key, which takes its tree with it.
+    pub fn total_bytes_with_tree(self, arena: &Arena) -> usize {
+        let tree_bytes = self
+            .descriptor(arena)
+            .map_or(0, |it| it.item_bytes as usize);
+        self.total_bytes() + tree_bytes.min(arena.capacity_bytes())
     }
 
     #[inline(always)]

@@ -19,6 +19,8 @@ pub(crate) const EVICTION: Offset = SEED.word(2);
 pub(crate) const UNTIDY: Offset = SEED.word(3);
 /// Changes whenever the tenant's libraries do, so that attached clients notice a redeploy.
 pub(crate) const DEPLOYMENT: Offset = SEED.word(7);
+/// Whether a journal reads the feed.
+pub(crate) const JOURNALED: Offset = SEED.word(4);
 
 // These change with every commit.
 /// The oldest item of the feed.
@@ -36,6 +38,9 @@ pub(crate) const SWEEP_PLACE: Offset = FEED_HEAD.word(5);
 pub(crate) const DOOMED: Offset = FEED_HEAD.word(6);
 /// The feed is committed at least up to here, which is where recovery starts to look.
 pub(crate) const FEED_COMMITTED: Offset = FEED_HEAD.word(7);
+
+/// The first of the trees that no reader can reach and that wait to be freed.
+pub(crate) const DOOMED_TREES: Offset = ROOT.word(ROOT_WORDS - 1);
 
 const _: () = assert!(FEED_COMMITTED.0 < ROOT.word(ROOT_WORDS).0);
 

@@ -186,6 +186,12 @@ impl Store {
         }
     }
 
+    /// Whether a journal reads the feed, so that changes to trees must be described there.
+    #[inline]
+    pub(crate) fn is_journaled(&self) -> bool {
+        self.arena.load(crate::root::JOURNALED) != 0
+    }
+
     /// Chooses what is given up at the quota, and has the quota looked at again.
     pub fn set_eviction(&self, eviction: Eviction) {
         self.arena.hint(EVICTION, eviction as u64);

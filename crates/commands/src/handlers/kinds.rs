@@ -11,6 +11,10 @@ pub(super) const NAMES: [&str; 6] = ["string", "list", "set", "zset", "hash", "s
 pub(super) fn name(kind: Kind) -> &'static str {
     match kind {
         Kind::String => "string",
+        Kind::Hash => "hash",
+        Kind::Set => "set",
+        Kind::SortedSet => "zset",
+        Kind::List => "list",
     }
 }
 
@@ -20,8 +24,5 @@ pub(super) fn get_string(
     transaction: &mut Transaction,
     key: &[u8],
 ) -> Result<Option<Entry>, Error> {
-    let entry = transaction.get(key);
-    match entry.map(|entry| entry.kind()) {
-        None | Some(Kind::String) => Ok(entry),
-    }
+    Ok(transaction.string(key)?)
 }

@@ -271,6 +271,8 @@ impl Member {
                 self.transaction.rewind(savepoint).await;
                 out.rewind(mark);
                 error.reply(out);
+            } else {
+                self.transaction.keep(savepoint);
             }
             self.transaction.verdict()?;
             budget.cover(&self.transaction, out, 0)?;

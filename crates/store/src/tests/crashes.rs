@@ -7,9 +7,12 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 use hither_arena::at_every_store;
 use hither_limits::{KIB, MIB};
 
-use super::{keys, read};
+use super::{
+    collections::{KINDS, add, change},
+    keys, read,
+};
 use crate::{
-    Account, Clock, Error, Mode, Observer, Owner, Piece, Store, Transaction, block_on,
+    Account, Clock, Error, Kind, Mode, Observer, Owner, Piece, Store, Transaction, block_on,
     store::Lineage,
 };
 
@@ -268,4 +271,60 @@ fn buffers_and_ephemeral_values() {
             .unwrap();
         assert_eq!(contents(&rig.server).len(), 1);
     }
+}
+
+#[test]
+fn collections_from_packed_to_trees_and_back_to_nothing() {
+    for kind in KINDS {
+        let mut rig = Rig::new(2 * MIB);
+        rig.server.arena.hint(crate::root::JOURNALED, 1);
+        for numbers in [0..3, 3..4, 4..130, 130..131, 131..170] {
+            rig.commit(|it| add(it, b"key", kind, numbers, 4)).unwrap();
+        }
+        let shrink = |it: &mut Transaction| {
+            change(it, b"key", kind, |it, all| {
+                (0..150).try_for_each(|_| all.remove_at(it, 10))
+            })
+        };
+        rig.commit(shrink).unwrap();
+        rig.commit(|it| it.delete(b"key")).unwrap();
+        rig.crash(|it| block_on(it.tidy(false))).unwrap();
+        assert!(contents(&rig.server).is_empty() && rig.crash_points > 500);
+    }
+}
+
+#[test]
+fn a_tree_with_large_values_that_is_renamed_and_freed() {
+    let mut rig = Rig::new(2 * MIB);
+    rig.server.arena.hint(crate::root::JOURNALED, 1);
+    rig.quietly(|it| attempt(it, |it| add(it, b"from", Kind::Hash, 0..70, 700)))
+        .unwrap();
+    rig.commit(|it| add(it, b"from", Kind::Hash, [3, 80], 20 * KIB))
+        .unwrap();
+    rig.commit(|it| {
+        add(it, b"from", Kind::Hash, [3], 10)?;
+        let entry = it.get(b"from").unwrap();
+        it.put_entry(b"to", entry, None)
+            .and_then(|()| it.delete(b"from"))
+    })
+    .unwrap();
+    rig.commit(Transaction::flush).unwrap();
+    rig.crash(|it| block_on(it.tidy(false))).unwrap();
+    assert!(super::blocks(&rig.server) < 10);
+}
+
+#[test]
+fn a_change_to_a_tree_that_is_itself_being_taken_back() {
+    let mut rig = Rig::new(512 * KIB);
+    rig.server.arena.hint(crate::root::JOURNALED, 1);
+    rig.quietly(|it| attempt(it, |it| add(it, b"old", Kind::SortedSet, 0..140, 0)))
+        .unwrap();
+    let before = contents(&rig.server);
+    let result = rig.commit(|it| {
+        add(it, b"old", Kind::SortedSet, 140..150, 0)?;
+        (1..16).try_for_each(|size| add(it, b"new", Kind::List, [size], 500 * size as usize))?;
+        (1..16u8)
+            .try_for_each(|key| it.put_buffered(&[key], &vec![0; 500 * key as usize + 250], None))
+    });
+    assert!(result == Err(Error::OutOfMemory) && contents(&rig.server) == before);
 }

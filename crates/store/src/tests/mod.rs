@@ -1,3 +1,4 @@
+mod collections;
 mod corruption;
 mod crashes;
 mod isolation;
@@ -77,6 +78,11 @@ impl Fixture {
         self.now_ms.fetch_add(by_ms, Ordering::Relaxed) + by_ms
     }
 
+    /// The blocks that are allocated, of which an empty store has a few.
+    fn blocks(&self) -> usize {
+        blocks(&self.store)
+    }
+
     /// Does the upkeep, then checks the whole store.
     fn tidy(&self) {
         let mut transaction = Transaction::new(self.store.clone());
@@ -85,9 +91,24 @@ impl Fixture {
     }
 }
 
+fn blocks(store: &Arc<Store>) -> usize {
+    let mut transaction = Transaction::new(store.clone());
+    let writer = block_on(transaction.lock()).unwrap();
+    writer.arena.audit(&writer.hold.lock).unwrap().blocks.len()
+}
+
 fn read(transaction: &mut Transaction, key: impl AsRef<[u8]>) -> Option<Vec<u8>> {
     let entry = transaction.get(key.as_ref())?;
-    Some(transaction.bytes(entry).to_vec())
+    Some(match crate::Collection::of(transaction, entry) {
+        Some(collection) => {
+            let pairs = collections::pairs(transaction, &collection).into_iter();
+            pairs
+                .flat_map(|(member, value)| [member, value, vec![0]])
+                .flatten()
+                .collect()
+        }
+        None => transaction.bytes(entry).to_vec(),
+    })
 }
 
 fn keys(transaction: &mut Transaction, wanted: usize) -> Vec<Vec<u8>> {

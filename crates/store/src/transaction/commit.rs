@@ -2,14 +2,12 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use hither_arena::{Moment, Owner, Urgency};
+use hither_arena::{Moment, Owner};
 
-use super::{Transaction, write_set::Effect};
+use super::{Transaction, apply::Applied};
 use crate::{
     Error,
-    entry::Place,
     pace::yield_now,
-    record::Content,
     writer::{Abandoning, Writer},
 };
 
@@ -152,7 +150,11 @@ impl Transaction {
             return None;
         }
         // A single write that fails has linked nothing, though the index may have grown.
-        let result = self.verdict().and_then(|()| self.apply(0));
+        let result = match self.verdict().and_then(|()| self.apply(0)) {
+            Ok(Applied::Done) => Ok(()),
+            Ok(Applied::IsTree) => self.plant_at_once(0)?,
+            Err(error) => Err(error),
+        };
         self.publish();
         Some(result)
     }
@@ -182,8 +184,8 @@ impl Transaction {
         let now = self.lock().await?.moment();
         self.validate(now).await?;
         for index in 0..self.writes.len() {
-            if self.writes.stands(index) {
-                self.apply(index)?;
+            if self.writes.stands(index) && self.apply(index)? == Applied::IsTree {
+                self.plant(index).await?;
             }
             self.pace_locked(300 + self.writes.get(index).0.cost_ns())
                 .await;
@@ -204,44 +206,6 @@ impl Transaction {
             }
             self.pace_locked(200).await;
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn apply(&mut self, index: usize) -> Result<(), Error> {
-        let Some(hold) = &mut self.hold else {
-            return Err(Error::Conflict);
-        };
-        let mut writer = Writer::new(&self.store, hold);
-        let (write, key) = self.writes.get(index);
-        let (content, urgency) = match write.effect {
-            Effect::Flush => return Ok(writer.flush(write.keyspace)?),
-            Effect::Delete => (Content::Tombstone, Urgency::Essential),
-            Effect::Put(_, Urgency::Data) if self.charge.account().is_overdrawn() => {
-                return Err(Error::OutOfMemory);
-            }
-            Effect::Put(entry, urgency) => {
-                let (length, deadline_ms) = (entry.length, entry.deadline_ms);
-                let copy = |bytes| Content::Bytes { bytes, deadline_ms };
-                let content = match entry.place {
-                    Place::Extent(extent) => Content::Extent {
-                        extent,
-                        length,
-                        deadline_ms,
-                    },
-                    Place::Inline(offset) => copy(writer.arena.bytes(offset, length)),
-                    Place::Buffered(start) => copy(
-                        self.writes
-                            .bytes
-                            .get(start..start + length)
-                            .unwrap_or_default(),
-                    ),
-                };
-                (content, urgency)
-            }
-        };
-        writer.write(write.keyspace, write.hash, key, content, urgency)?;
-        self.activity.writes += 1;
         Ok(())
     }
 

@@ -13,7 +13,7 @@ impl Transaction {
             Place::Inline(offset) | Place::Extent(Extent(offset)) => {
                 self.store.arena.exposed(offset, entry.length)
             }
-            Place::Buffered(_) => self.bytes(entry),
+            _ => self.bytes(entry),
         }
     }
 
@@ -23,7 +23,7 @@ impl Transaction {
         match entry.place {
             Place::Inline(offset) => Pin::new(&self.store, offset, entry.length, false),
             Place::Extent(extent) => Pin::new(&self.store, extent.0, entry.length, true),
-            Place::Buffered(_) => Err(Error::ReadOnly),
+            _ => Err(Error::ReadOnly),
         }
     }
 

@@ -4,6 +4,8 @@
 //! writer lock outlast it until [`Transaction::release`], so that a batch of requests pays for each
 //! once. That is sound as long as every request of the batch arrived before its first `begin`.
 
+mod apply;
+mod collections;
 mod commit;
 mod holding;
 mod lock;

@@ -75,13 +75,11 @@ impl Transaction {
     #[inline(always)]
     pub fn bytes(&self, entry: Entry) -> &[u8] {
         match entry.place {
-            Place::Inline(offset) => self.store.arena.bytes(offset, entry.length),
+            Place::Inline(offset) | Place::Stored(_, offset) => {
+                self.store.arena.bytes(offset, entry.length)
+            }
             Place::Extent(extent) => self.store.arena.bytes(extent.0, entry.length),
-            Place::Buffered(start) => self
-                .writes
-                .bytes
-                .get(start..start + entry.length)
-                .unwrap_or_default(),
+            _ => self.writes.private_bytes(&self.store, entry),
         }
     }
 

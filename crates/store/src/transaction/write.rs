@@ -6,7 +6,7 @@ use hither_limits::{KEY_BYTES, KIB};
 
 use super::{Mode, Savepoint, Transaction, write_set::Effect};
 use crate::{
-    Entry, Error, Piece, Pin,
+    Collection, Entry, Error, Piece, Pin,
     entry::{NEVER, Place},
 };
 
@@ -63,6 +63,23 @@ impl Transaction {
             return self.put_buffered(key, &value, deadline_ms);
         }
         self.admit(key, 0)?;
+        let extent = self.stage_pieces(pieces, length).await?;
+        self.push_put(
+            key,
+            Place::Extent(extent),
+            length,
+            deadline_ms,
+            Urgency::Data,
+        );
+        Ok(())
+    }
+
+    /// Copies pieces of `length` bytes in all into an extent that this attempt keeps pinned.
+    pub(super) async fn stage_pieces(
+        &mut self,
+        pieces: &[Piece<'_>],
+        length: usize,
+    ) -> Result<Extent, Error> {
         let (pin, kept) = self.stage(pieces, length).await?;
         let extent = Extent(pin.offset);
         self.writes.pins.push(pin.into());
@@ -82,17 +99,11 @@ impl Transaction {
                 self.pace(count / 4).await;
             }
         }
-        self.push_put(
-            key,
-            Place::Extent(extent),
-            length,
-            deadline_ms,
-            Urgency::Data,
-        );
-        Ok(())
+        Ok(extent)
     }
 
-    /// Sets `key` to a value that this attempt has read, sharing a large one instead of copying it.
+    /// Sets `key` to a value that this attempt has read, sharing a large string instead of copying
+    /// it. A tree moves: the caller deletes or replaces its old key, or else uses [`Self::copy_entry`].
     pub fn put_entry(
         &mut self,
         key: &[u8],
@@ -100,6 +111,13 @@ impl Transaction {
         deadline_ms: Option<u64>,
     ) -> Result<(), Error> {
         self.admit(key, 0)?;
+        if let Some(collection) = Collection::of(self, entry) {
+            return self.put_collection(key, collection, deadline_ms);
+        }
+        if let Place::Draft(..) = entry.place {
+            let value = self.bytes(entry).to_vec();
+            return self.put_buffered(key, &value, deadline_ms);
+        }
         // Changing only a deadline is how a full tenant arranges to get room, so it must work there.
         let current = self.committed(self.store.hash(key), key);
         let current = current.and_then(|record| record.entry(&self.store.arena, 0));
@@ -132,9 +150,16 @@ impl Transaction {
         Ok(())
     }
 
-    /// The writes so far.
-    pub fn savepoint(&self) -> Savepoint {
+    /// The writes so far. Savepoints nest, and [`Self::keep`] or [`Self::rewind`] ends the innermost.
+    #[inline]
+    pub fn savepoint(&mut self) -> Savepoint {
         self.writes.savepoint()
+    }
+
+    /// Lets the writes since `savepoint` stand, and frees what would have taken them back.
+    #[inline]
+    pub fn keep(&mut self, savepoint: Savepoint) {
+        self.writes.drafts.keep(savepoint.drafts);
     }
 
     /// Takes back the writes since `savepoint`, and with them the entries that they made. The reads

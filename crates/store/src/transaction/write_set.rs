@@ -6,7 +6,12 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use hither_arena::Urgency;
 use hither_limits::{KEYSPACES, KIB};
 
-use crate::{Entry, Pin, index::Hash};
+use crate::{
+    Entry, Pin, Store,
+    collection::{Drafts, Mark, Nodes},
+    entry::Place,
+    index::Hash,
+};
 
 /// Up to this many writes are searched one by one.
 const UNINDEXED: usize = 16;
@@ -44,6 +49,7 @@ pub struct Savepoint {
     writes: usize,
     bytes: usize,
     pins: usize,
+    pub(super) drafts: Mark,
 }
 
 #[derive(Default)]
@@ -53,6 +59,8 @@ pub(super) struct WriteSet {
     pub bytes: Vec<u8>,
     /// Large values, which are already in the arena.
     pub pins: Vec<Arc<Pin>>,
+    /// Collections.
+    pub drafts: Drafts,
     /// The last write under each name. A tree, since a hash table stalls when it grows.
     index: BTreeMap<u64, u32>,
     indexed: usize,
@@ -77,13 +85,35 @@ impl WriteSet {
 
     #[inline(always)]
     pub fn held_bytes(&self) -> usize {
-        self.writes.len() * (size_of::<Write>() + 24) + self.bytes.len()
+        self.writes.len() * (size_of::<Write>() + 24) + self.bytes.len() + self.drafts.held_bytes()
+    }
+
+    /// The bytes of a value that only this attempt can see.
+    #[inline]
+    pub fn private_bytes<'a>(&'a self, store: &'a Store, entry: Entry) -> &'a [u8] {
+        let drafts = &self.drafts;
+        let (bytes, start) = match entry.place {
+            Place::Buffered(start) => (self.bytes.as_slice(), start),
+            Place::Draft(index, start) => (drafts.bytes(index), start as usize),
+            Place::Saved(_, index) => match drafts.saved(index) {
+                Some(collection) => (Nodes { store, drafts }.bytes(collection.main.root), 0),
+                None => return &[],
+            },
+            Place::Inline(_) | Place::Extent(_) | Place::Stored(..) => return &[],
+        };
+        bytes.get(start..start + entry.length).unwrap_or_default()
     }
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> (&Write, &[u8]) {
         let write = &self.writes[index];
         (write, &self.bytes[write.key.clone()])
+    }
+
+    #[inline(always)]
+    pub fn get_with_drafts(&mut self, index: usize) -> (&Write, &[u8], &mut Drafts) {
+        let write = &self.writes[index];
+        (write, &self.bytes[write.key.clone()], &mut self.drafts)
     }
 
     #[inline(always)]
@@ -160,11 +190,12 @@ impl WriteSet {
         std::iter::successors(last, |&index| self.writes[index as usize].shadowed).find(matches)
     }
 
-    pub fn savepoint(&self) -> Savepoint {
+    pub fn savepoint(&mut self) -> Savepoint {
         Savepoint {
             writes: self.writes.len(),
             bytes: self.bytes.len(),
             pins: self.pins.len(),
+            drafts: self.drafts.mark(),
         }
     }
 
@@ -175,7 +206,7 @@ impl WriteSet {
             let Some(write) = self.writes.pop_if(|_| !done) else {
                 self.bytes.truncate(savepoint.bytes);
                 self.pins.truncate(savepoint.pins);
-                return true;
+                return self.drafts.rewind(savepoint.drafts, most);
             };
             let name = name(write.keyspace, write.hash);
             match (write.effect, write.shadowed) {
@@ -193,6 +224,7 @@ impl WriteSet {
     pub fn clear(&mut self) {
         self.writes.clear();
         self.bytes.clear();
+        self.drafts.clear();
         if self.flushes || self.indexed > 0 || !self.pins.is_empty() {
             self.clear_rest();
         }

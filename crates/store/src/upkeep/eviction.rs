@@ -40,7 +40,7 @@ impl Writer<'_> {
                 Urgency::Essential,
             )
             .ok()?;
-            freed_bytes += rounded_bytes(record.total_bytes());
+            freed_bytes += rounded_bytes(record.total_bytes_with_tree(arena));
             evicted += 1;
             if freed_bytes >= wanted_bytes {
                 break;

@@ -13,6 +13,7 @@ use hither_limits::{KEYSPACES, KIB};
 
 use crate::{
     Error, Eviction, Store, Transaction,
+    collection::Trunk,
     entry::NEVER,
     feed::Cursor,
     index::{Directory, Position},
@@ -157,6 +158,10 @@ impl Transaction {
         }
         self.repeat(|writer| writer.free_doomed(writer.batch()))
             .await?;
+        if Trunk::doomed(&self.store.arena).next().is_some() {
+            self.repeat(|writer| writer.free_doomed_trees(writer.batch() / 2))
+                .await?;
+        }
         // The first sweep may only finish one that a committer began.
         for _ in 0..2 * usize::from(self.store.arena.has_orphans()) {
             let mut ended = [false; 2];

@@ -50,6 +50,10 @@ impl Writer<'_> {
                         Change::UndoFlush { empty }.encode(),
                     );
                 }
+                Change::Node(fate, block) => {
+                    let undone = Change::Node(fate.undone(), block);
+                    arena.link(&mut self.hold.lock, cursor.0, undone.encode());
+                }
                 _ => {}
             }
             progress.next = Some(cursor.next(arena));
@@ -81,6 +85,9 @@ impl Writer<'_> {
         }
         let mut step = arena.step(&mut self.hold.lock);
         recount(&mut step, keyspace, version, Some(record), previous);
+        if let Some(descriptor) = record.descriptor(arena) {
+            descriptor.trunk.take_back_record(&mut step);
+        }
         step.set(
             cursor.0,
             Change::UndoWrite {

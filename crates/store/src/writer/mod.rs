@@ -7,12 +7,18 @@
 mod abandon;
 mod ephemeral;
 mod growth;
+mod planting;
 mod reclaim;
 mod records;
 
 use hither_arena::{Arena, Moment, Offset, WriterLock};
 
-pub(crate) use self::{abandon::Abandoning, ephemeral::ephemeral_name, reclaim::bury};
+pub(crate) use self::{
+    abandon::Abandoning,
+    ephemeral::ephemeral_name,
+    planting::{Planting, Site},
+    reclaim::bury,
+};
 use crate::{Store, feed::Cursor, root::FEED_COMMITTED};
 
 /// The writer lock, with the start of the commit in progress.

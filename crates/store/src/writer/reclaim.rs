@@ -5,6 +5,7 @@ use hither_arena::{Arena, Offset, Pinned, Step};
 use super::Writer;
 use crate::{
     Store,
+    collection::Trunk,
     feed::{self, Change, Cursor},
     index::{Position, Segment, Slot},
     keyspace::Keyspace,
@@ -55,6 +56,20 @@ impl Writer<'_> {
         }
         self.commit();
         count
+    }
+
+    /// Frees up to `most` nodes of the deleted trees, and returns whether there were any.
+    pub fn free_doomed_trees(&mut self, most: usize) -> bool {
+        let (arena, pinned) = (self.arena, self.arena.pinned(&self.hold.lock));
+        for count in 0..most {
+            let Some(trunk) = Trunk::doomed(arena).next().filter(|_| !arena.is_corrupt()) else {
+                return count > 0;
+            };
+            let mut step = arena.step(&mut self.hold.lock);
+            trunk.free_next(&mut step, &pinned);
+            step.finish();
+        }
+        true
     }
 
     /// Frees about `most` records of the flushed keyspaces, and returns whether there were any.
@@ -115,7 +130,9 @@ fn release(step: &mut Step<'_>, store: &Store, change: Change, pinned: &Pinned) 
             None => arena.mark_corrupt(),
         },
         Change::Retire { block, bytes } => step.free_unless_pinned(block, bytes, pinned),
-        Change::UndoWrite { record } => Record::at(arena, record).free(step, pinned),
+        Change::UndoWrite { record } => Record::at(arena, record).free_alone(step, pinned),
+        Change::Node(fate, block) if fate.frees() => block.free(step, pinned),
+        Change::Node(..) => {}
         Change::UndoFlush { empty } => doom(step, Keyspace(empty)),
     }
 }

@@ -78,13 +78,20 @@ impl Writer<'_> {
             Slot::tag_of(hash).pointing_to(record).0,
         );
         arena.hint(WRITTEN, written);
-        let weight = ITEM_WEIGHT + previous.map_or(0, Record::total_bytes);
-        arena.hint(BACKLOG, arena.load(BACKLOG).wrapping_add(weight as u64));
+        self.add_backlog(previous.map_or(0, Record::total_bytes));
         if !deletes {
             self.hold.written_classes |= hash.class();
             self.store.absences().note_write(number, hash, version);
         }
         Ok(())
+    }
+
+    /// Counts an item of the feed that will free about `bytes`.
+    #[inline(always)]
+    pub(super) fn add_backlog(&self, bytes: usize) {
+        let backlog = self.arena.load(BACKLOG);
+        self.arena
+            .hint(BACKLOG, backlog.wrapping_add((ITEM_WEIGHT + bytes) as u64));
     }
 
     /// Empties a keyspace. It comes before any write of the same commit to that keyspace.
