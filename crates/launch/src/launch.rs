@@ -16,6 +16,7 @@ const PORT_ATTEMPTS: usize = 5;
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     hither: Option<PathBuf>,
+    leading_args: Vec<OsString>,
     args: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
     password: Option<String>,
@@ -35,6 +36,12 @@ impl Launch {
     /// `valkey-server`, saving nothing to disk.
     pub fn valkey() -> Self {
         Self::default()
+    }
+
+    /// Puts these before `serve`, for a program that is an interpreter.
+    pub fn leading_args(mut self, args: &[OsString]) -> Self {
+        self.leading_args = args.to_vec();
+        self
     }
 
     /// Adds flags.
@@ -77,7 +84,7 @@ impl Launch {
     }
 
     fn start_hither(&self, mut command: Command) -> Result<Server, Error> {
-        command.arg("serve");
+        command.args(&self.leading_args).arg("serve");
         if !self.args.iter().any(|arg| arg == "--port") {
             command.args(["--port", "0"]);
         }

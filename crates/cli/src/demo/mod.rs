@@ -9,7 +9,6 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
-use hither_launch::Launch;
 use hither_load::{Workload, graph::Graph, workloads::Khop};
 
 use crate::output::print;
@@ -34,7 +33,8 @@ pub fn run(args: Args) -> Result<()> {
         });
     let directory = tempfile::tempdir()?;
     let socket = directory.path().join("hither.sock");
-    let launch = Launch::hither(std::env::current_exe()?)
+    let launch = crate::Invocation::current()
+        .launch()?
         .args(["--socket"])
         .args([&socket]);
     let server = launch.start()?;

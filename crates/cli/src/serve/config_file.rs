@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    env, fs,
+    fs,
     path::Path,
 };
 
@@ -54,7 +54,7 @@ pub fn apply(path: &Path) -> Result<(Settings, Option<String>)> {
             }
         }
     }
-    let matches = command.try_get_matches_from(env::args_os().skip(1))?;
+    let matches = command.try_get_matches_from(&crate::Invocation::current().arguments)?;
     Ok((Settings::from_arg_matches(&matches)?, password))
 }
 

@@ -5,7 +5,7 @@ mod config_file;
 use std::{env, io::Write, os::unix::ffi::OsStringExt, path::PathBuf};
 
 use anyhow::Result;
-use hither_runtime::Compiler;
+
 use hither_server::{Server, Settings, human_size};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -45,11 +45,12 @@ pub fn run(args: Args) -> Result<()> {
         .init();
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
 
+    let compiler = crate::Invocation::current().compiler();
     let socket = settings.socket.clone();
     let server = Server::start(
         settings,
         password.as_deref(),
-        Compiler::this_program(),
+        compiler,
         hither_libraries::JAVASCRIPT_ENGINE,
     )?;
     let mut places = server.address().to_string();

@@ -136,9 +136,11 @@ fn run(
     let mut input = File::from(memfd_create("module", MemfdFlags::CLOEXEC)?);
     input.write_all(source)?;
     input.rewind()?;
-    // The environment may hold the operator's password.
+    // The environment may hold the operator's password. A Python that runs this program may need
+    // one variable to find its own library.
     let command = command
         .env_clear()
+        .envs(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
         .stdin(input)
         .stdout(Stdio::piped())
         .stderr(Stdio::null());

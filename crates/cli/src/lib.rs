@@ -1,18 +1,21 @@
-//! The `hither` command. Each subcommand is a module with an `Args` and a `run`.
+//! Internal to Hither, with no stable API: the `hither` command, for its binary and for the Python
+//! package. Each subcommand is a module with an `Args` and a `run`.
 //!
 //! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage.
 
 mod bench;
 mod demo;
 mod function;
+mod invocation;
 mod output;
 mod serve;
 mod target;
 mod tenant;
 
-use std::process::ExitCode;
+use std::io::Write;
 
 use clap::{Parser, Subcommand};
+pub use invocation::Invocation;
 
 /// An in-memory store that speaks the Redis protocol and runs WebAssembly functions on its data.
 #[derive(Parser)]
@@ -47,12 +50,17 @@ fn run(command: Command) -> anyhow::Result<()> {
     }
 }
 
-fn main() -> ExitCode {
-    match run(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
+/// Runs the command, once in a process, and returns its exit code.
+pub fn main(invocation: Invocation) -> u8 {
+    let arguments = invocation.enter().arguments.iter().cloned();
+    let outcome = run(Cli::parse_from(std::iter::once("hither".into()).chain(arguments)).command);
+    // Only a Rust binary does this by itself when it ends.
+    let _ = std::io::stdout().flush();
+    match outcome {
+        Ok(()) => 0,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            1
         }
     }
 }
