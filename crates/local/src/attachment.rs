@@ -114,13 +114,17 @@ impl Attachment {
             }
             self.check_server()?;
             if take_stalled() {
-                thread::sleep(STALL);
+                crate::waiting::wait(|| thread::sleep(STALL));
             }
         }
     }
 
     /// Has the server free, compact or evict until `wanted_bytes` may fit.
     pub fn ask_for_room(&self, wanted_bytes: usize, round: u8) -> Result<()> {
+        crate::waiting::wait(|| self.await_room(wanted_bytes, round))
+    }
+
+    fn await_room(&self, wanted_bytes: usize, round: u8) -> Result<()> {
         let _asking = self.line.asking.lock();
         self.line.tell(Notice::NeedsRoom {
             wanted_bytes,

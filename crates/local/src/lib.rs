@@ -36,6 +36,8 @@ mod store;
 pub mod testing;
 mod transaction;
 mod view;
+#[doc(hidden)]
+pub mod waiting;
 
 use std::path::PathBuf;
 

@@ -73,6 +73,22 @@ impl Store {
         })
     }
 
+    /// Sets `key` to `parts` end to end, with one copy. The value starts on a page however small it is.
+    pub fn put_aligned(
+        &self,
+        key: impl AsRef<[u8]>,
+        parts: &[&[u8]],
+        ttl: Option<Duration>,
+    ) -> Result<()> {
+        let key = key.as_ref();
+        let pieces: Vec<_> = (parts.iter().copied().map(hither_store::Piece::Bytes)).collect();
+        self.0.run(TIMED_WRITE, |lane| {
+            let deadline_ms = transaction::deadline_ms(lane, ttl);
+            let put = lane.transaction.put_apart(key, &pieces, deadline_ms);
+            Ok(lane.attachment.drive(put)??)
+        })
+    }
+
     /// Sets `key` to a value that lasts only while some process has a [`View`] of it, and returns
     /// the first. The key goes when the last view is dropped or its process dies.
     pub fn put_ephemeral(&self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<View> {

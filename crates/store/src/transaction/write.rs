@@ -62,6 +62,17 @@ impl Transaction {
             }
             return self.put_buffered(key, &value, deadline_ms);
         }
+        self.put_apart(key, pieces, deadline_ms).await
+    }
+
+    /// Like [`Self::put_pieces`], but even a small value gets an extent, and so starts on a page.
+    pub async fn put_apart(
+        &mut self,
+        key: &[u8],
+        pieces: &[Piece<'_>],
+        deadline_ms: Option<u64>,
+    ) -> Result<(), Error> {
+        let length = pieces.iter().map(Piece::len).fold(0, usize::saturating_add);
         self.admit(key, 0)?;
         let extent = self.stage_pieces(pieces, length).await?;
         self.push_put(
