@@ -90,6 +90,9 @@ impl Error {
             Cause::Store(hither_store::Error::OutOfMemory) => {
                 b"OOM command not allowed when used memory > 'maxmemory'.".into()
             }
+            Cause::Store(error @ hither_store::Error::Unsaved) => {
+                format!("MISCONF {error}").into_bytes().into()
+            }
             Cause::Store(error) => format!("ERR {error}").into_bytes().into(),
         }
     }

@@ -49,6 +49,11 @@ pub enum Error {
         hither_limits::PINS
     )]
     TooManyPins,
+    /// The journal cannot write to its disk.
+    #[error(
+        "the server cannot write to its disk, and takes no writes until it can; INFO persistence has the cause"
+    )]
+    Unsaved,
     /// The arena holds something impossible.
     #[error("this tenant's memory is corrupt; the operator can empty it with TENANT RESET")]
     Corrupt,

@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod audit;
+mod changes;
 mod clock;
 mod collection;
 mod entry;
@@ -32,6 +33,9 @@ mod upkeep;
 mod watch;
 mod writer;
 
+pub use changes::{
+    Admission, Call, Effect, Exported, Follower, Halt, Key, Loading, Sink, Succession,
+};
 pub use clock::Clock;
 pub use collection::{Collection, Edit, Edits, Item, Items, ItemsReversed, Value, WrongKind};
 pub use entry::{Entry, Kind, Piece};

@@ -3,7 +3,7 @@
 const KIND_SHIFT: u32 = 56;
 const ROUND_SHIFT: u32 = 48;
 
-/// A message from an attached client. Only [`Self::NeedsRoom`] is answered.
+/// A message from an attached client. Only [`Self::NeedsRoom`] and [`Self::NeedsDisk`] are answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notice {
     /// There may be upkeep to do.
@@ -20,6 +20,8 @@ pub enum Notice {
         /// How often this write has asked, from 1.
         round: u8,
     },
+    /// Every commit so far is to be on disk before the answer.
+    NeedsDisk,
 }
 
 impl Notice {
@@ -27,6 +29,7 @@ impl Notice {
     pub fn encode(self) -> [u8; 8] {
         let word = match self {
             Self::Changed => 0,
+            Self::NeedsDisk => 3 << KIND_SHIFT,
             Self::Written { classes } => (1 << KIND_SHIFT) | u64::from(classes),
             Self::NeedsRoom {
                 wanted_bytes,
@@ -51,6 +54,7 @@ impl Notice {
                 wanted_bytes: (word % (1 << ROUND_SHIFT)) as usize,
                 round: (word >> ROUND_SHIFT) as u8,
             },
+            3 => Self::NeedsDisk,
             _ => Self::Changed,
         }
     }

@@ -51,6 +51,7 @@ impl Store {
         let was_seized =
             destination.forced && !destination.empty && self.seize_lock(&mut transaction);
         let mut arena;
+        let _frozen;
         // A corrupt arena has nothing worth a copy, and its lock may never be had.
         if destination.empty || self.is_corrupt() {
             arena = create(0)?;
@@ -60,6 +61,7 @@ impl Store {
                 .map_err(io::Error::other)?;
         } else {
             let hold = block_on(transaction.lock()).map_err(io::Error::other)?.hold;
+            _frozen = self.freeze_feed();
             arena = create(self.arena.reach_bytes())?;
             // Shutting a client out must not depend on what memory it and others have left.
             let urgency = if destination.forced {
@@ -78,6 +80,7 @@ impl Store {
         arena.hint(UNTIDY, 0);
         arena.hint(EVICTION, self.eviction() as u64);
         let successor = Self::assemble(arena, self.clock.clone(), self.lineage.clone());
+        self.hand_over(&successor, destination.empty);
         // A client that lost the lock may have woken up and written during the copy.
         let is_torn =
             || was_seized && block_on(Transaction::new(successor.clone()).audit()).is_err();
@@ -97,12 +100,18 @@ impl Store {
             let _ =
                 block_on(Transaction::new(successor.clone()).drop_holders(referenced, |_| true));
         }
+        Ok(self.pass_to(successor))
+    }
+
+    /// Sends every reader and writer on to `successor`.
+    pub(crate) fn pass_to(&self, successor: Arc<Self>) -> Arc<Self> {
         successor.limit_clients(0);
         // Clients must have stopped reading here before anything is written there.
         self.arena.retire();
         let successor = self.successor.get_or_init(|| successor).clone();
+        successor.order(|_| {});
         successor.pass_on(u32::MAX);
-        Ok(successor)
+        successor
     }
 
     /// Gets the lock past any gate, from a client if need be. Returns whether it had to be taken.

@@ -19,8 +19,12 @@ pub(crate) const EVICTION: Offset = SEED.word(2);
 pub(crate) const UNTIDY: Offset = SEED.word(3);
 /// Changes whenever the tenant's libraries do, so that attached clients notice a redeploy.
 pub(crate) const DEPLOYMENT: Offset = SEED.word(7);
-/// Whether a journal reads the feed.
-pub(crate) const JOURNALED: Offset = SEED.word(4);
+/// Whether there is a journal, and whether writers wait for it.
+pub(crate) const JOURNAL: Offset = SEED.word(4);
+/// Whether the journal lets writes commit.
+pub(crate) const ADMISSION: Offset = SEED.word(5);
+/// Whether the journal wants to be told of the next commit.
+pub(crate) const JOURNAL_SLEEPS: Offset = SEED.word(6);
 
 // These change with every commit.
 /// The oldest item of the feed.

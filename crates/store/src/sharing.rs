@@ -112,6 +112,7 @@ impl Store {
     /// Passes on a client's call for upkeep and its writes to keys of `classes`, or stands in for a
     /// call that it did not live to make.
     pub fn pass_on(&self, classes: u32) {
+        self.call_journal(crate::Call::Changed);
         if let Some(observer) = self.observer() {
             observer.changed();
             observer.grew();

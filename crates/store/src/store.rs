@@ -17,6 +17,7 @@ use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 
 use crate::{
     Clock,
+    changes::{Anchor, Tap},
     entry::NEVER,
     feed,
     index::Hash,
@@ -62,6 +63,7 @@ pub(crate) struct Lineage {
     account: Arc<Account>,
     absences: Arc<Absences>,
     observer: OnceLock<Box<dyn Observer>>,
+    pub tap: OnceLock<Tap>,
     expired_keys: AtomicU64,
     evicted_keys: AtomicU64,
 }
@@ -72,6 +74,7 @@ impl Lineage {
             account,
             absences: Arc::default(),
             observer: OnceLock::new(),
+            tap: OnceLock::new(),
             expired_keys: AtomicU64::new(0),
             evicted_keys: AtomicU64::new(0),
         })
@@ -96,6 +99,9 @@ pub struct Store {
     pub(crate) locked_here: AtomicBool,
     pub(crate) lineage: Arc<Lineage>,
     pub(crate) successor: OnceLock<Arc<Store>>,
+    pub(crate) anchor: OnceLock<Anchor>,
+    /// The last commit that the server's readers may see.
+    pub(crate) read_limit: AtomicU64,
     untidy: AtomicBool,
     growth_mark: AtomicU64,
     huge_pages: Mutex<HugePages>,
@@ -149,6 +155,8 @@ impl Store {
             locked_here: AtomicBool::new(false),
             lineage,
             successor: OnceLock::new(),
+            anchor: OnceLock::new(),
+            read_limit: AtomicU64::new(u64::MAX),
             untidy: AtomicBool::new(false),
             growth_mark: AtomicU64::new(0),
             huge_pages: Mutex::default(),
@@ -184,12 +192,6 @@ impl Store {
             2 => Eviction::Volatile,
             _ => Eviction::Never,
         }
-    }
-
-    /// Whether a journal reads the feed, so that changes to trees must be described there.
-    #[inline]
-    pub(crate) fn is_journaled(&self) -> bool {
-        self.arena.load(crate::root::JOURNALED) != 0
     }
 
     /// Chooses what is given up at the quota, and has the quota looked at again.

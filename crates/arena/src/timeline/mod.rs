@@ -214,6 +214,11 @@ impl<'a, W: Words> Timeline<'a, W> {
         self.0.store(CLOCK, self.version().next().0, Release);
     }
 
+    /// Moves the clock on to `version`, so that a new arena carries on where another left off.
+    pub fn skip_to(&self, _lock: &mut WriterLock, version: Version) {
+        self.0.store(CLOCK, self.version().max(version).0, Release);
+    }
+
     /// Commits a later time. Time never goes back.
     pub fn commit_time(&self, _lock: &mut WriterLock, time_ms: u64) {
         if time_ms > self.0.load(TIME, Relaxed) {

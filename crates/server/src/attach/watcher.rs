@@ -101,7 +101,7 @@ impl Watcher {
 
     async fn heed(&mut self, notice: Notice) -> io::Result<()> {
         match notice {
-            Notice::Changed => self.store.pass_on(0),
+            Notice::Changed | Notice::NeedsDisk => self.store.pass_on(0),
             Notice::Written { classes } => self.store.pass_on(classes),
             Notice::NeedsRoom {
                 wanted_bytes,

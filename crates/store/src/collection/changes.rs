@@ -146,7 +146,6 @@ pub struct Edits {
 
 impl Edits {
     /// The block must stay allocated while they are read.
-    #[allow(dead_code)]
     pub(crate) fn new(transaction: &Transaction, offset: Offset, bytes: usize) -> Self {
         let nodes = transaction.nodes();
         let length = nodes.arena().block_bytes(offset, bytes) as u32;

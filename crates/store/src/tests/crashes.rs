@@ -277,7 +277,7 @@ fn buffers_and_ephemeral_values() {
 fn collections_from_packed_to_trees_and_back_to_nothing() {
     for kind in KINDS {
         let mut rig = Rig::new(2 * MIB);
-        rig.server.arena.hint(crate::root::JOURNALED, 1);
+        rig.server.arena.hint(crate::root::JOURNAL, 1);
         for numbers in [0..3, 3..4, 4..130, 130..131, 131..170] {
             rig.commit(|it| add(it, b"key", kind, numbers, 4)).unwrap();
         }
@@ -296,7 +296,7 @@ fn collections_from_packed_to_trees_and_back_to_nothing() {
 #[test]
 fn a_tree_with_large_values_that_is_renamed_and_freed() {
     let mut rig = Rig::new(2 * MIB);
-    rig.server.arena.hint(crate::root::JOURNALED, 1);
+    rig.server.arena.hint(crate::root::JOURNAL, 1);
     rig.quietly(|it| attempt(it, |it| add(it, b"from", Kind::Hash, 0..70, 700)))
         .unwrap();
     rig.commit(|it| add(it, b"from", Kind::Hash, [3, 80], 20 * KIB))
@@ -316,7 +316,7 @@ fn a_tree_with_large_values_that_is_renamed_and_freed() {
 #[test]
 fn a_change_to_a_tree_that_is_itself_being_taken_back() {
     let mut rig = Rig::new(512 * KIB);
-    rig.server.arena.hint(crate::root::JOURNALED, 1);
+    rig.server.arena.hint(crate::root::JOURNAL, 1);
     rig.quietly(|it| attempt(it, |it| add(it, b"old", Kind::SortedSet, 0..140, 0)))
         .unwrap();
     let before = contents(&rig.server);

@@ -43,7 +43,7 @@ impl Transaction {
     pub fn try_commit(&mut self) -> Option<Result<(), Error>> {
         let result = match self.writes.len() {
             0 => self.verdict(),
-            1 => self.commit_one()?,
+            1 if self.is_admitted() => self.commit_one()?,
             _ => return None,
         };
         Some(self.conclude(result))
@@ -56,6 +56,8 @@ impl Transaction {
         self.current = false;
         let wanted_bytes = std::mem::take(&mut self.trouble.wanted_bytes);
         let again = match error {
+            // A snapshot that cannot move on would be too old each time.
+            Error::Conflict if self.is_limited() && self.trouble.conflicts > 0 => false,
             Error::Conflict => {
                 // However a conflict comes about, trying again and again must not keep the worker.
                 if self.trouble.conflicts > CONFLICTS_BEFORE_GATE {
@@ -181,6 +183,7 @@ impl Transaction {
 
     async fn validate_and_apply(&mut self) -> Result<(), Error> {
         self.verdict()?;
+        self.await_admission().await?;
         let now = self.lock().await?.moment();
         self.validate(now).await?;
         for index in 0..self.writes.len() {

@@ -85,7 +85,7 @@ impl Transaction {
     }
 
     /// The server believes only itself, since a client can write anything into the header.
-    fn has_moved(&self) -> bool {
+    pub(super) fn has_moved(&self) -> bool {
         match self.store.arena.process() {
             Owner::SERVER => self.store.successor().is_some(),
             _ => self.store.arena.is_retired(),
@@ -146,6 +146,7 @@ fn unlock(store: &Store, hold: Hold) {
         store.announce_writes(hold.written_classes);
     }
     if hold.changed {
+        store.announce_commit();
         store.announce_change();
     }
 }

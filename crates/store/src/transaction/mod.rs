@@ -4,6 +4,7 @@
 //! writer lock outlast it until [`Transaction::release`], so that a batch of requests pays for each
 //! once. That is sound as long as every request of the batch arrived before its first `begin`.
 
+mod admission;
 mod apply;
 mod collections;
 mod commit;
@@ -328,6 +329,10 @@ impl Transaction {
             self.try_to_commit_time();
         }
         let Some(moment) = (0..4).find_map(|_| self.store.arena.timeline().moment()) else {
+            return false;
+        };
+        let limited = || self.limited(moment);
+        let Some(moment) = self.is_limited().then(limited).unwrap_or(Some(moment)) else {
             return false;
         };
         let evicts = self.store.eviction() != Eviction::Never;

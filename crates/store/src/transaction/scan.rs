@@ -137,7 +137,7 @@ impl Transaction {
         let tied = std::mem::replace(&mut self.has_read, true);
         if let Some(count) = self
             .stored_count()
-            .or_else(|| (!tied).then(|| self.newest_count())?)
+            .or_else(|| (!tied && !self.is_limited()).then(|| self.newest_count())?)
         {
             return count;
         }

@@ -9,6 +9,8 @@ use crate::{Error, Eviction, Transaction, feed::Cursor, pace::Patience};
 
 /// Other writers may take the room that one has made, but not for ever.
 const MOST_ROUNDS: u32 = 16;
+/// What only the journal holds back is no shortage, so waiting for that may be repeated more often.
+const MOST_JOURNAL_ROUNDS: u32 = 250;
 /// Enough for a new slab and for a segment of the index beside it.
 const MARGIN_BYTES: usize = 64 * KIB;
 const CLIENT_SNAPSHOT_WAIT_MS: u64 = 100;
@@ -20,6 +22,9 @@ impl Transaction {
     /// the memory again could succeed; `round` counts the calls for one request, from 1.
     pub async fn relieve(&mut self, wanted_bytes: usize, round: u32) -> bool {
         self.let_go();
+        if round < MOST_JOURNAL_ROUNDS && self.collect_after_journal(wanted_bytes).await {
+            return true;
+        }
         if round > MOST_ROUNDS || wanted_bytes > self.store.account().quota_bytes() {
             return false;
         }
@@ -34,6 +39,17 @@ impl Transaction {
     pub async fn relieve_client(&mut self, wanted_bytes: usize, round: u32) -> bool {
         self.store.limit_clients(wanted_bytes);
         (round == 1 && self.has_room(wanted_bytes)) || self.relieve(wanted_bytes, round).await
+    }
+
+    /// Frees what the journal was holding back, and returns whether that has made room.
+    async fn collect_after_journal(&mut self, wanted_bytes: usize) -> bool {
+        if !self.outwait_journal().await {
+            return false;
+        }
+        let freed = self.collect().await == Ok(true) && self.drain_quick_lists().await.is_ok();
+        self.store.limit_clients(wanted_bytes);
+        self.unlock();
+        freed && self.has_room(wanted_bytes)
     }
 
     async fn find_room(&mut self, wanted_bytes: usize, round: u32) -> Result<bool, Error> {
@@ -136,6 +152,7 @@ impl Transaction {
     /// how a full feed delays writers.
     async fn collect_after_readers(&mut self) -> Result<bool, Error> {
         let version = self.store.arena.timeline().version();
+        self.outwait_journal().await;
         let started_ms = self.store.clock.now_ms();
         let (mut freed, mut patience) = (false, Patience::default());
         loop {
