@@ -8,6 +8,7 @@ pub mod collections;
 pub mod commands;
 pub mod connections;
 pub mod functions;
+pub mod journal;
 pub mod placement;
 
 /// Bytes in a kibibyte.
