@@ -66,6 +66,11 @@ impl Arena {
             .is_some_and(|slab| slab.page != filling && slab.used * 16 < class.slab_blocks() * 15)
     }
 
+    /// The same for a block that was allocated with `bytes`, which need not be in a slab.
+    pub fn is_sparse_block(&self, block: Offset, bytes: usize) -> bool {
+        Class::of(bytes).is_some_and(|class| self.is_sparse(block, class))
+    }
+
     /// Returns up to `most` blocks from the quick lists to their slabs, which may empty those.
     /// Returns how many it moved.
     pub fn drain_quick_lists(&self, lock: &mut WriterLock, most: usize) -> usize {

@@ -8,6 +8,7 @@ use super::{
     editor::{Editor, Splice},
     leaf::{self, Span},
     node::Nodes,
+    tree::Path,
 };
 use crate::{Error, Transaction};
 
@@ -81,6 +82,17 @@ impl Editing<'_> {
     pub fn splice_by_member(&mut self, splice: Splice<'_>) -> Option<()> {
         self.weigh(&splice);
         self.editor.splice(&mut self.collection.by_member, splice)
+    }
+
+    /// Makes drafts of a leaf and the branches above it, and changes nothing.
+    pub fn touch(&mut self, is_main: bool, path: Path) -> Option<()> {
+        let Collection {
+            main, by_member, ..
+        } = self.collection;
+        let tree = if is_main { main } else { by_member };
+        self.editor
+            .splice_leaf(tree, Splice::insert(path, leaf::FIRST_ITEM, &[]))
+            .map(drop)
     }
 
     /// Tells the journal, if it listens.

@@ -18,6 +18,7 @@ mod list;
 mod members;
 mod node;
 mod packed;
+mod resettling;
 mod score;
 mod sorted;
 mod split;

@@ -16,15 +16,13 @@ use crate::root::DOOMED_TREES;
 
 /// The newest record's generation, above the number of records that are not yet freed.
 const STATE: u64 = 0;
-/// The last version at which a node was moved in place.
-const MOVED: u64 = 1;
 // The rest have a meaning once it is doomed.
-const NEXT_DOOMED: u64 = 2;
-const ROOTS: u64 = 3;
+const NEXT_DOOMED: u64 = 1;
+const ROOTS: u64 = 2;
 /// The heights of both trees, and whether the first is one of scores.
-const SHAPE: u64 = 5;
+const SHAPE: u64 = 4;
 /// How many children are gone of the branch that is being freed at each level, and how many trees.
-const FREED: u64 = 6;
+const FREED: u64 = 5;
 
 const ONE_MORE_RECORD: i64 = 1 << 32 | 1;
 const LEVEL_BITS: usize = 7;
@@ -45,11 +43,6 @@ impl Trunk {
     /// The records that are not yet freed, and one more while it is doomed.
     pub fn holders(self, arena: &Arena) -> u32 {
         arena.load(self.0.word(STATE)) as u32
-    }
-
-    /// An attempt whose snapshot is older than this may have copied links that are stale.
-    pub fn moved_word(self) -> Offset {
-        self.0.word(MOVED)
     }
 
     /// Counts a new record, which is the newest.

@@ -15,8 +15,10 @@ use fastrand::Rng;
 use hither_arena::Arena;
 use hither_limits::{KIB, MIB};
 
+use super::collections::KINDS;
 use crate::{
-    Account, Clock, Eviction, Mode, Owner, Piece, Store, Transaction, block_on, store::Lineage,
+    Account, Clock, Collection, Error, Eviction, Kind, Mode, Owner, Piece, Store, Transaction,
+    block_on, store::Lineage,
 };
 
 /// Work that yields cannot hold a worker, so it is enough to poll it for a while.
@@ -28,6 +30,53 @@ fn poll_a_while(future: impl Future) {
             .poll(&mut Context::from_waker(Waker::noop()))
             .is_ready()
     });
+}
+
+/// Reads and changes a collection of whatever kind `key` has.
+async fn use_collection(
+    transaction: &mut Transaction,
+    key: &[u8],
+    random: &mut Rng,
+) -> Result<(), Error> {
+    let found = transaction
+        .get(key)
+        .and_then(|it| Collection::of(transaction, it));
+    let mut all = found.unwrap_or_else(|| Collection::new(*random.choice(&KINDS).unwrap()));
+    for _ in 0..*random.choice(&[1, 3, 80]).unwrap() {
+        let (member, rank) = (random.u32(..3000).to_le_bytes(), random.usize(..=all.len()));
+        let bytes = vec![1; if random.u8(..200) == 0 { 17 * KIB } else { 60 }];
+        let value = transaction.value(&bytes).await?;
+        match (all.kind(), random.u8(..12)) {
+            (_, 0) => all.remove_at(transaction, rank)?,
+            (_, 1) => {
+                let (mut up, mut down) = (
+                    all.items(rank..rank + 99),
+                    all.items_reversed(rank..rank + 99),
+                );
+                while let Some(item) = up.next(transaction).or_else(|| down.next(transaction)) {
+                    assert!(item.member(transaction).len() <= 8 * MIB);
+                }
+            }
+            (Kind::List | Kind::SortedSet, 2) => {
+                all.remove_range(transaction, rank..rank + 4).await?
+            }
+            (Kind::List, _) => all.insert(transaction, rank, value)?,
+            (_, 3) => drop(
+                all.scan(transaction, random.u32(..).into())
+                    .0
+                    .next(transaction),
+            ),
+            (Kind::SortedSet, 4) => {
+                assert!(all.count_before(transaction, &member, true) <= all.len())
+            }
+            (Kind::SortedSet, _) => all
+                .put_score(transaction, &member, random.u8(..).into())
+                .map(drop)?,
+            (Kind::Set, _) => drop(all.add(transaction, &member)?),
+            _ => drop(all.put(transaction, &member, value)?),
+        }
+    }
+    transaction.save(key, all)
 }
 
 async fn operate(transaction: &mut Transaction, random: &mut Rng) {
@@ -52,9 +101,14 @@ async fn operate(transaction: &mut Transaction, random: &mut Rng) {
             Ok(())
         }
         (6, _) if random.u8(..8) == 0 => transaction.flush(),
+        (7, _) if random.u8(..4) == 0 => transaction.delete(&[key[0] % 6]),
         (..25, _) => transaction.delete(&key),
-        (..35, Some(entry)) => transaction.put_entry(b"copy", entry, None),
-        (..45, Some(entry)) => {
+        (75.., _) => match use_collection(transaction, &[key[0] % 6], random).await {
+            Ok(()) => Ok(()),
+            Err(_) => return,
+        },
+        (..35, Some(entry)) if !entry.is_tree() => transaction.put_entry(b"copy", entry, None),
+        (..45, Some(entry)) if entry.kind() == Kind::String => {
             assert_eq!(transaction.bytes(entry).len(), entry.len());
             let pieces = [Piece::Stored(entry, 0..entry.len()), Piece::Zeros(length)];
             transaction.put_pieces(&key, &pieces, None).await

@@ -90,7 +90,7 @@ impl Transaction {
     }
 
     #[inline]
-    fn start_planting(&mut self, index: usize) -> Result<Planting, Error> {
+    fn start_planting(&self, index: usize) -> Result<Planting, Error> {
         let saved = match self.writes.get(index).0.effect {
             Effect::Put(entry, _) => match entry.place {
                 Place::Saved(_, saved) => self.writes.drafts.saved(saved),
@@ -98,11 +98,7 @@ impl Transaction {
             },
             Effect::Delete | Effect::Flush => None,
         };
-        let (planting, snapshot) = (saved.map(Planting::new), self.moment.version);
-        let writer = self.writer().ok_or(Error::Conflict)?;
-        planting
-            .ok_or(Error::Conflict)?
-            .if_current(&writer, snapshot)
+        saved.map(Planting::new).ok_or(Error::Corrupt)
     }
 
     #[inline(always)]

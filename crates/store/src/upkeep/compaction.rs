@@ -17,6 +17,9 @@ use crate::{
     writer::{Writer, bury},
 };
 
+/// Keys with their keyspaces.
+type Keys = Vec<(usize, Vec<u8>)>;
+
 #[derive(Debug, Default)]
 pub(super) struct Compaction {
     /// The segment that a pass has reached, and how many of its slots it has seen.
@@ -34,7 +37,19 @@ impl Transaction {
             return Ok(false);
         }
         self.drain_quick_lists().await?;
-        self.repeat(|writer| writer.compact_some()).await?;
+        let (mut trees, mut has_more) = (Vec::new(), true);
+        while has_more {
+            has_more = false;
+            self.repeat(|writer| {
+                let goes_on = writer.compact_some(&mut trees);
+                has_more = goes_on && !trees.is_empty();
+                goes_on && trees.is_empty()
+            })
+            .await?;
+            for (keyspace, key) in trees.drain(..) {
+                self.compact_tree(keyspace, &key).await?;
+            }
+        }
         self.collect().await?;
         self.drain_quick_lists().await?;
         let writer = self.lock().await?;
@@ -63,12 +78,13 @@ impl Writer<'_> {
         state.progress.is_some()
     }
 
-    /// Carries the pass on a little, and returns whether there is more.
-    fn compact_some(&mut self) -> bool {
+    /// Carries the pass on a little, and returns whether there is more. It adds the keys of the
+    /// trees that it passes to `trees`.
+    fn compact_some(&mut self, trees: &mut Keys) -> bool {
         let Some((place, seen)) = self.store.chores().compaction.progress else {
             return false;
         };
-        let progress = self.compact_slots(place, seen).unwrap_or(None);
+        let progress = self.compact_slots(place, seen, trees).unwrap_or(None);
         self.commit();
         self.reclaim(2 * BATCH);
         self.arena.drain_quick_lists(&mut self.hold.lock, BATCH);
@@ -80,6 +96,7 @@ impl Writer<'_> {
         &mut self,
         place: Place,
         seen: usize,
+        trees: &mut Keys,
     ) -> Result<Option<(Place, usize)>, OutOfMemory> {
         let (arena, hash) = (self.arena, place.position().hash());
         let Some(directory) = place.directory(self) else {
@@ -96,6 +113,9 @@ impl Writer<'_> {
             .for_each(|(_, slot)| arena.prefetch(slot.record()));
         for &(slot_place, slot) in &slots {
             let record = Record::at(arena, slot.record());
+            if record.descriptor(arena).is_some() {
+                trees.push((place.keyspace(), record.key(arena).to_vec()));
+            }
             if record.version(arena) < unreclaimed {
                 self.relocate(slot_place, slot, record)?;
             }

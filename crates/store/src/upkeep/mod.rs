@@ -5,6 +5,7 @@ mod compaction;
 mod eviction;
 mod expiry;
 mod room;
+mod trees;
 
 use std::sync::{MutexGuard, PoisonError};
 

@@ -4,7 +4,7 @@
 //! that the tree no longer uses. So whoever takes the commit back finds all that it allocated, and
 //! whoever reads the record's item still finds the old tree whole.
 
-use hither_arena::{Offset, Urgency, Version};
+use hither_arena::{Offset, Urgency};
 use hither_limits::MIB;
 
 use super::Writer;
@@ -117,25 +117,14 @@ impl Planting {
         Ok(Some(bytes))
     }
 
-    /// Checks what the attempt's reads, which hold, cannot show: that no node has moved.
-    #[inline]
-    pub fn if_current(self, writer: &Writer<'_>, snapshot: Version) -> Result<Self, Error> {
-        if self.trunk.0.is_null() {
-            return Ok(self);
-        }
-        let moved = Version(writer.arena.load(self.trunk.moved_word()));
-        if self.trunk.generation(writer.arena) != self.generation || moved > writer.moment().version
-        {
-            writer.arena.mark_corrupt();
-            return Err(Error::Corrupt);
-        }
-        (moved <= snapshot).then_some(self).ok_or(Error::Conflict)
-    }
-
     fn find_trunk(&mut self, writer: &mut Writer<'_>, urgency: Urgency) -> Result<(), Error> {
         if self.trunk.0.is_null() {
             let zeros = [&[0; Trunk::BYTES][..], &[]];
             self.trunk = Trunk(writer.store_node(zeros, false, Fate::Grown, urgency)?);
+        } else if self.trunk.generation(writer.arena) != self.generation {
+            // The attempt's reads hold, so no other record can have taken the tree over.
+            writer.arena.mark_corrupt();
+            return Err(Error::Corrupt);
         }
         Ok(())
     }

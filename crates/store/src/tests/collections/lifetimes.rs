@@ -187,3 +187,25 @@ fn members_with_one_hash_are_found_in_neighbouring_leaves() {
     drop(transaction);
     fixture.tidy();
 }
+
+#[test]
+fn slabs_that_deleted_trees_left_sparse_are_emptied() {
+    let fixture = Fixture::new(64 * MIB, 1);
+    // Lists that grow in turn have their leaves side by side.
+    for (batch, key) in (0..100).flat_map(|batch| (0..10u8).map(move |key| (batch, key))) {
+        fixture
+            .run(|it| add(it, &[key], Kind::List, batch * 100..(batch + 1) * 100, 90))
+            .unwrap();
+    }
+    let contents = || {
+        let mut transaction = fixture.begin(Mode::ReadOnly);
+        let list = transaction.collection(&[0], Kind::List).unwrap();
+        pairs(&transaction, &list)
+    };
+    let (before, full_bytes) = (contents(), fixture.store.usage().used_bytes);
+    (1..10u8).for_each(|key| fixture.delete([key]));
+    fixture.tidy();
+    let left_bytes = fixture.store.usage().used_bytes;
+    assert!(left_bytes < full_bytes / 6, "{left_bytes} of {full_bytes}");
+    assert!(contents() == before);
+}
