@@ -2,12 +2,51 @@
 
 use std::time::{Duration, SystemTime};
 
+use hither_resp::Args;
+use hither_store::Kind;
 use rustc_apfloat::{Float, Round};
 
 use crate::{
-    Error,
+    Error, Flags, Group, Spec,
+    handlers::collections::pops::MultiPop,
+    keys::Extent,
     long_double::{self, LongDouble},
 };
+
+/// What a blocking command waits for, once it has replied with nil.
+#[derive(Clone, Copy, Debug)]
+pub struct Wait<'a> {
+    /// The command has something to return once any of these holds a value of its kind.
+    pub keys: Args<'a>,
+    /// The kind that it pops from.
+    pub kind: Kind,
+    /// How long it waits, unless that is for ever.
+    pub timeout: Option<Duration>,
+}
+
+impl<'a> Wait<'a> {
+    /// `None` if the command does not block, or if running it would report a fault in its request.
+    pub fn of(spec: &Spec, args: Args<'a>) -> Option<Self> {
+        let kind = match spec.group {
+            _ if !spec.flags.contains(Flags::BLOCKS) => return None,
+            Group::List => Kind::List,
+            Group::SortedSet => Kind::SortedSet,
+            _ => return None,
+        };
+        let last = args.len() - 1;
+        let (keys, timeout_position) = match spec.keys.first()?.extent {
+            Extent::Counted => (MultiPop::parse(kind, args.skip(2)).ok()?.keys, 1),
+            Extent::AllButLast => (args.take(last).skip(1), last),
+            _ => (args.take(2).skip(1), last),
+        };
+        let timeout = timeout(args.at(timeout_position)).ok()?;
+        Some(Self {
+            keys,
+            kind,
+            timeout,
+        })
+    }
+}
 
 /// A timeout in seconds, rounded up to a millisecond. Zero means none.
 pub fn timeout(word: &[u8]) -> Result<Option<Duration>, Error> {

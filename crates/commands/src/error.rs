@@ -47,6 +47,11 @@ impl Error {
         Self::new("ERR value is not an integer or out of range")
     }
 
+    /// A word or a value that had to be a floating-point number.
+    pub fn not_float() -> Self {
+        Self::new("ERR value is not a valid float")
+    }
+
     /// The wrong number of arguments for the command `name`.
     #[cold]
     pub fn arity(name: &str) -> Self {

@@ -11,6 +11,7 @@ pub(crate) const INSPECTS: Access = &["RO"];
 pub(crate) const READS: Access = &["RO", "access"];
 pub(crate) const EXCHANGES: Access = &["RW", "access", "update"];
 pub(crate) const TAKES: Access = &["RW", "access", "delete"];
+pub(crate) const SHRINKS: Access = &["RW", "delete"];
 pub(crate) const UPDATES: Access = &["RW", "update"];
 pub(crate) const EXTENDS: Access = &["RW", "insert"];
 pub(crate) const REPLACES: Access = &["OW", "update"];
@@ -35,6 +36,12 @@ pub(crate) enum Extent {
     Rest { step: usize },
     /// The word at the start says how many keys follow it.
     Counted,
+    /// Every word but the last, which is a timeout.
+    AllButLast,
+    /// The keys that the patterns of `SORT` lead to, which the request does not name.
+    Patterns,
+    /// The key after the `STORE` of `SORT`. Only a search of all its options finds it.
+    Stored,
 }
 
 pub(crate) const fn key(start: usize, access: Access) -> Keys {
@@ -48,6 +55,17 @@ pub(crate) const fn two_keys(start: usize, access: Access) -> Keys {
 pub(crate) const fn every(step: usize, access: Access) -> Keys {
     Keys::new(1, Extent::Rest { step }, access)
 }
+
+pub(crate) const fn rest(start: usize, access: Access) -> Keys {
+    Keys::new(start, Extent::Rest { step: 1 }, access)
+}
+
+pub(crate) const fn all_but_last(access: Access) -> Keys {
+    Keys::new(1, Extent::AllButLast, access)
+}
+
+pub(crate) const PATTERNS: Keys = Keys::new(2, Extent::Patterns, READS);
+pub(crate) const STORED: Keys = Keys::new(2, Extent::Stored, REPLACES);
 
 pub(crate) const fn counted(start: usize, access: Access) -> Keys {
     Keys::new(start, Extent::Counted, access)
@@ -76,6 +94,8 @@ impl Keys {
         match self.extent {
             Extent::Fixed(count) => (self.start..args.len().min(self.start + count)).step_by(1),
             Extent::Rest { step } => (self.start..args.len()).step_by(step),
+            Extent::AllButLast => (self.start..args.len() - 1).step_by(1),
+            Extent::Patterns | Extent::Stored => (0..0).step_by(1),
             Extent::Counted => {
                 let first = self.start + 1;
                 let count = args.get(self.start).and_then(parse_integer);

@@ -18,14 +18,16 @@ mod keys;
 mod long_double;
 mod lookup;
 mod options;
+mod pile;
 mod reply;
+mod sorting;
 mod spec;
 mod table;
 #[cfg(test)]
 mod tests;
 mod work;
 
-pub use blocking::timeout;
+pub use blocking::{Wait, timeout};
 pub use error::Error;
 pub use glob::Glob;
 pub use introspection::{help::reply_help, reference::reference_page};
@@ -34,8 +36,8 @@ pub use options::{Keyword, Options, flush_mode, integer};
 pub use reply::{Budget, reply_entry, reply_range};
 pub use spec::{Flags, Group, Route, Spec};
 pub use table::{
-    COMMAND_COUNT, DataCommand, GenericCommand, KeylessCommand, ServerCommand, StringCommand, all,
-    execute, execute_at_once,
+    COMMAND_COUNT, DataCommand, GenericCommand, HashCommand, KeylessCommand, ListCommand,
+    ServerCommand, SetCommand, SortedSetCommand, StringCommand, all, execute, execute_at_once,
 };
 
 /// How a command ended. On success it has written its reply.

@@ -1,6 +1,6 @@
 //! Numbers and options among a request's words. No word costs more to reject for being long.
 
-use hither_limits::KEYSPACES;
+use hither_limits::{KEYSPACES, commands::FLOAT_BYTES};
 use hither_resp::{Args, Words, parse_integer};
 use hither_store::Transaction;
 
@@ -10,6 +10,15 @@ use crate::Error;
 #[inline]
 pub fn integer(word: &[u8]) -> Result<i64, Error> {
     parse_integer(word).ok_or_else(Error::not_integer)
+}
+
+/// The text of a number as far as C would read it. One that is too long comes back too long.
+pub(crate) fn before_nul(text: &[u8]) -> &[u8] {
+    let end = text
+        .iter()
+        .take(FLOAT_BYTES + 1)
+        .position(|&byte| byte == 0);
+    &text[..end.unwrap_or(text.len())]
 }
 
 /// A word as the number of a keyspace.
@@ -86,6 +95,11 @@ impl<'a> Options<'a> {
         let word = self.0.next()?;
         transaction.pace(crate::work::WORD_NS).await;
         Some(Keyword::new(word))
+    }
+
+    /// The number of words that have not been taken.
+    pub(crate) fn left(&self) -> usize {
+        self.0.len()
     }
 
     /// The value of the current option.

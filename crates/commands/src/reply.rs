@@ -51,6 +51,28 @@ impl Budget {
         self.grow(transaction, needed_bytes.next_multiple_of(STRIDE_BYTES))
     }
 
+    /// Like [`Self::cover`], for an amount that a client has named. One that is more than the whole
+    /// quota gets an error that does not make the server evict keys and try again.
+    pub(crate) fn expect(
+        &mut self,
+        transaction: &Transaction,
+        out: &Writer,
+        more_bytes: usize,
+    ) -> Result<(), Error> {
+        if more_bytes
+            > transaction
+                .store()
+                .account()
+                .quota_bytes()
+                .max(UNCHARGED_BYTES)
+        {
+            return Err(Error::new(
+                Error::from(hither_store::Error::OutOfMemory).text(),
+            ));
+        }
+        self.cover(transaction, out, more_bytes)
+    }
+
     #[cold]
     fn grow(&mut self, transaction: &Transaction, bytes: usize) -> Result<(), Error> {
         let account = transaction.store().account();

@@ -122,7 +122,7 @@ impl Spec {
         self.keys.first()?.first(args)
     }
 
-    /// Every key that a request names.
+    /// Every key that a request names, apart from the destination of `SORT`.
     pub fn keys<'a>(&self, args: Args<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         let positions = self.keys.iter().flat_map(move |keys| keys.positions(args));
         positions.map(move |position| args.at(position))

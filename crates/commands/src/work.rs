@@ -2,7 +2,7 @@
 //!
 //! They err on the high side: too high only reads the clock sooner.
 
-use hither_limits::KIB;
+use hither_limits::{KEY_BYTES, KIB, commands::FLOAT_BYTES};
 use hither_resp::Args;
 use hither_store::Transaction;
 
@@ -10,6 +10,10 @@ use hither_store::Transaction;
 pub(crate) const WORD_NS: usize = 30;
 /// Finding or writing one short key that is not in the cache.
 pub(crate) const KEY_NS: usize = 250;
+/// Stepping to the next item of a collection.
+pub(crate) const ITEM_NS: usize = 30;
+/// Finding or changing one short member of a large collection.
+pub(crate) const MEMBER_NS: usize = 500;
 /// The most that is copied or hashed between two chances to yield.
 pub(crate) const STRIDE_BYTES: usize = 16 * KIB;
 /// The most keys whose cache misses the store can overlap.
@@ -19,6 +23,24 @@ const PREFETCH_KEYS: usize = 32;
 #[inline]
 pub(crate) fn copy_ns(bytes: usize) -> usize {
     bytes / 2
+}
+
+/// Hashing, comparing and copying a member. The store reads none that is longer than a key.
+#[inline]
+pub(crate) fn member_ns(member: &[u8]) -> usize {
+    MEMBER_NS + member.len().min(KEY_BYTES)
+}
+
+/// Putting a value in a collection. The store paces the copy of a large one by itself.
+#[inline]
+pub(crate) fn value_ns(value: &[u8]) -> usize {
+    MEMBER_NS + copy_ns(value.len().min(STRIDE_BYTES))
+}
+
+/// Reading a score.
+#[inline]
+pub(crate) fn number_ns(text: &[u8]) -> usize {
+    WORD_NS + 10 * text.len().min(FLOAT_BYTES)
 }
 
 /// Walks over the keys of a request, prefetching them in groups and yielding as needed.

@@ -183,9 +183,18 @@ impl Writer {
     }
 
     /// Gives a deferred array its length.
-    pub fn finish_array(&mut self, Deferred(mark): Deferred, length: usize) {
+    pub fn finish_array(&mut self, deferred: Deferred, length: usize) {
+        self.finish(deferred, b'*', length);
+    }
+
+    /// Makes a deferred array a set of this length.
+    pub fn finish_set(&mut self, deferred: Deferred, length: usize) {
+        self.finish(deferred, self.pick(b'*', b'~'), length);
+    }
+
+    fn finish(&mut self, Deferred(mark): Deferred, sigil: u8, length: usize) {
         let mut line = Vec::new();
-        header(&mut line, b'*', length);
+        header(&mut line, sigil, length);
         self.insert(mark, line);
     }
 

@@ -4,6 +4,7 @@
 //! or some keys, because its caller takes both back. Where a request has several faults, the one
 //! reported is the one that Valkey reports.
 
+pub(crate) mod collections;
 pub(crate) mod counters;
 mod deadline;
 pub(crate) mod expiry;
@@ -16,5 +17,7 @@ pub(crate) mod probes;
 pub(crate) mod ranges;
 pub(crate) mod rename;
 pub(crate) mod scan;
+mod scan_options;
 pub(crate) mod set;
+pub(crate) mod storage;
 mod subsequence;

@@ -1,5 +1,5 @@
 //! The commands that give a value another key or keyspace. The deadline goes with it, and a large
-//! value is shared instead of copied.
+//! string is shared instead of copied.
 
 use hither_resp::{Args, Writer};
 use hither_store::{Entry, Transaction};
@@ -56,13 +56,18 @@ pub(crate) async fn copy(
     if keyspace == transaction.keyspace() && comparable && source == destination {
         return Err(same_object());
     }
-    let copied = match transaction.get(source) {
-        Some(entry) => within(transaction, keyspace, |there| match replace {
-            true => put(there, destination, entry),
-            false => put_if_absent(there, destination, entry),
-        })?,
-        None => false,
+    let entry = transaction.get(source);
+    let selected = transaction.keyspace();
+    transaction.select(keyspace);
+    let copied = match entry.filter(|_| replace || transaction.get(destination).is_none()) {
+        Some(entry) => transaction
+            .copy_entry(destination, entry, entry.deadline_ms())
+            .await
+            .map(|()| true),
+        None => Ok(false),
     };
+    transaction.select(selected);
+    let copied = copied?;
     out.integer(copied.into());
     Ok(())
 }
@@ -95,13 +100,12 @@ fn existing(transaction: &mut Transaction, key: &[u8]) -> Result<Entry, Error> {
         .ok_or_else(|| Error::new("ERR no such key"))
 }
 
-fn put(transaction: &mut Transaction, key: &[u8], entry: Entry) -> Result<bool, Error> {
-    transaction.put_entry(key, entry, entry.deadline_ms())?;
-    Ok(true)
-}
-
 fn put_if_absent(transaction: &mut Transaction, key: &[u8], entry: Entry) -> Result<bool, Error> {
-    Ok(transaction.get(key).is_none() && put(transaction, key, entry)?)
+    let is_absent = transaction.get(key).is_none();
+    if is_absent {
+        transaction.put_entry(key, entry, entry.deadline_ms())?;
+    }
+    Ok(is_absent)
 }
 
 fn same_object() -> Error {

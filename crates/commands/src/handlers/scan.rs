@@ -3,9 +3,12 @@
 use hither_resp::{Args, OwnedArgs, Writer};
 use hither_store::Transaction;
 
-use super::kinds;
+use super::{
+    kinds,
+    scan_options::{DEFAULT_COUNT, ScanOptions, cursor, finish_page},
+};
 use crate::{
-    Budget, Error, Glob, Options, Outcome, integer,
+    Budget, Error, Glob, Outcome,
     work::{KEY_NS, copy_ns},
 };
 
@@ -13,7 +16,6 @@ use crate::{
 const STEP_KEYS: usize = 16;
 /// A step may pass over many empty buckets.
 const STEP_NS: usize = 5_000;
-const DEFAULT_COUNT: usize = 10;
 
 /// A walk, and the keys of its latest step. They are copied, so that matching them can yield.
 struct Walk<'a> {
@@ -97,50 +99,17 @@ pub(crate) async fn scan(
     args: Args<'_>,
     out: &mut Writer,
 ) -> Outcome {
-    let mut walk = Walk::new(cursor(args.at(1))?, b"*");
-    let mut count = DEFAULT_COUNT;
-    let mut options = Options::new(args.skip(2));
-    while let Some(option) = options.next(transaction).await {
-        match option.name() {
-            b"match" => walk.glob = Glob::new(options.value()?),
-            b"count" => count = positive(options.value()?)?,
-            b"type" => walk.kind = Some(kind_named(options.value()?)?),
-            b"novalues" => return Err(Error::new("ERR NOVALUES option can only be used in HSCAN")),
-            b"noscores" => return Err(Error::new("ERR NOSCORES option can only be used in ZSCAN")),
-            _ => return Err(Error::syntax()),
-        }
-    }
+    let start_cursor = cursor(args.at(1))?;
+    let chosen = ScanOptions::parse(transaction, args.skip(2), None).await?;
+    let mut walk = Walk {
+        glob: chosen.glob,
+        kind: chosen.kind,
+        ..Walk::new(start_cursor, b"*")
+    };
     let start = out.mark();
-    let written = walk.write(transaction, count, out).await?;
-    let mut head = Writer::new(out.protocol());
-    head.array(2);
-    head.bulk(itoa::Buffer::new().format(walk.cursor));
-    head.array(written);
-    out.insert(start, head.to_vec());
+    let written = walk.write(transaction, chosen.count, out).await?;
+    finish_page(start, walk.cursor, written, out);
     Ok(())
-}
-
-/// Cursors are read more leniently than other integers: `01` and `+1` are fine.
-fn cursor(word: &[u8]) -> Result<u64, Error> {
-    const LONGEST_BYTES: usize = 64;
-    let text = (word.len() <= LONGEST_BYTES).then(|| str::from_utf8(word.trim_ascii_start()).ok());
-    let cursor = text.flatten().and_then(|text| match text {
-        "-0" => Some(0),
-        text => text.parse().ok(),
-    });
-    cursor.ok_or_else(|| Error::new("ERR invalid cursor"))
-}
-
-fn positive(word: &[u8]) -> Result<usize, Error> {
-    let count = usize::try_from(integer(word)?).ok();
-    count.filter(|&count| count > 0).ok_or_else(Error::syntax)
-}
-
-fn kind_named(word: &[u8]) -> Result<&'static str, Error> {
-    let name = kinds::NAMES
-        .into_iter()
-        .find(|name| name.as_bytes().eq_ignore_ascii_case(word));
-    name.ok_or_else(|| Error::quoting("ERR unknown type name '", word, "'"))
 }
 
 /// Picks among the first few keys after a random cursor. Many cursors lie past the last key, so it

@@ -74,6 +74,7 @@ fn write_arguments(
         let flags = [
             (argument.optional, "optional"),
             (argument.multiple, "multiple"),
+            (argument.repeats_token, "multiple_token"),
         ];
         let flags = super::chosen(&flags);
         let present = [kind == "key", argument.token.is_some(), !flags.is_empty()];
@@ -81,9 +82,11 @@ fn write_arguments(
         write_field("name", &name, out);
         write_field("type", kind, out);
         if kind == "key" {
-            // Keys in a row may share the last specification.
+            // Keys in a row may share the last specification, which is also that of a key in an option.
             out.bulk("key_spec_index");
-            out.integer(key_specs.next().unwrap_or(key_specs.end.saturating_sub(1)) as i64);
+            let last = key_specs.end.saturating_sub(1);
+            let index = key_specs.next().filter(|_| argument.token.is_none());
+            out.integer(index.unwrap_or(last) as i64);
         }
         if let Some(token) = argument.token {
             write_field("token", token, out);
@@ -115,11 +118,10 @@ fn type_of_value(name: &str) -> &'static str {
         "key" | "key1" | "key2" | "newkey" | "source" | "destination" => "key",
         "unix-time-seconds" | "unix-time-milliseconds" => "unix-time",
         "pattern" => "pattern",
-        "number" => "double",
+        "number" | "score" | "min" | "max" | "timeout" => "double",
         "count" | "cursor" | "decrement" | "end" | "id" | "increment" | "index" | "length"
-        | "milliseconds" | "numkeys" | "offset" | "protocol" | "seconds" | "start" | "weight" => {
-            "integer"
-        }
+        | "limit" | "milliseconds" | "numkeys" | "offset" | "protocol" | "rank" | "seconds"
+        | "start" | "stop" | "weight" => "integer",
         _ => "string",
     }
 }

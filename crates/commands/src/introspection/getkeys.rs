@@ -1,12 +1,14 @@
 //! `COMMAND GETKEYS` and `COMMAND GETKEYSANDFLAGS`.
 
+use std::ops::Range;
+
 use hither_resp::{Args, Writer};
 use hither_store::Transaction;
 
 use super::write_status_set;
 use crate::{
-    Budget, Error, Options, Outcome,
-    keys::{Access, EXCHANGES, REPLACES, SETS},
+    Budget, Error, Flags, Keyword, Options, Outcome,
+    keys::{Access, EXCHANGES, Extent, REPLACES, SETS},
     lookup::resolve,
     work::WORD_NS,
 };
@@ -42,19 +44,23 @@ async fn write_keys(
             "ERR Invalid number of arguments specified for command",
         ));
     }
-    let mut budget = Budget::new(out);
-    out.array(
-        spec.keys
-            .iter()
-            .map(|keys| keys.positions(request).len())
-            .sum(),
-    );
+    let (array, mut budget, mut count) = (out.defer_array(), Budget::new(out), 0);
     for keys in spec.keys {
+        let positions = match keys.extent {
+            Extent::Stored => destination_of_sort(transaction, request).await.step_by(1),
+            _ => keys.positions(request),
+        };
+        let may_be_none =
+            spec.flags.contains(Flags::CALL) || !matches!(keys.extent, Extent::Counted);
+        if positions.len() == 0 && !may_be_none {
+            return Err(Error::new("ERR Invalid arguments specified for command"));
+        }
+        count += positions.len();
         let access = match keys.access {
             SETS => access_of_set(transaction, request).await,
             access => access,
         };
-        for position in keys.positions(request) {
+        for position in positions {
             if with_access {
                 out.array(2);
             }
@@ -65,7 +71,24 @@ async fn write_keys(
             transaction.pace(WORD_NS).await;
         }
     }
+    out.finish_array(array, count);
     Ok(())
+}
+
+/// The position of the key after the last `STORE`, or none.
+async fn destination_of_sort(transaction: &mut Transaction, request: Args<'_>) -> Range<usize> {
+    let (mut found, mut position) = (0..0, 2);
+    while position + 1 < request.len() {
+        match Keyword::new(request.at(position)).name() {
+            b"limit" => position += 2,
+            b"by" | b"get" => position += 1,
+            b"store" => found = position + 1..position + 2,
+            _ => {}
+        }
+        position += 1;
+        transaction.pace(WORD_NS).await;
+    }
+    found
 }
 
 async fn access_of_set(transaction: &mut Transaction, request: Args<'_>) -> Access {

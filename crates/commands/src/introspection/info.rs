@@ -69,7 +69,7 @@ fn flag_names(spec: &Spec) -> Vec<&'static str> {
     let movable = spec
         .keys
         .iter()
-        .any(|keys| matches!(keys.extent, Extent::Counted));
+        .any(|keys| matches!(keys.extent, Extent::Counted | Extent::Patterns));
     chosen(&[
         (has(Flags::WRITE), "write"),
         (only_reads_keys(spec) || read_only_call, "readonly"),
@@ -88,13 +88,21 @@ fn flag_names(spec: &Spec) -> Vec<&'static str> {
 /// The categories that Redis's access lists would put the command in.
 pub(super) fn categories(spec: &Spec) -> Vec<&'static str> {
     let has = |flag| spec.flags.contains(flag);
+    let sorts = spec
+        .keys
+        .iter()
+        .any(|keys| matches!(keys.extent, Extent::Patterns));
+    let is_container = spec.subcommands().next().is_some();
     chosen(&[
-        (spec.group == Group::Generic, "@keyspace"),
+        (
+            spec.group == Group::Generic && !sorts && !is_container,
+            "@keyspace",
+        ),
         (only_reads_keys(spec), "@read"),
         (has(Flags::WRITE), "@write"),
-        (spec.group == Group::Set, "@set"),
-        (spec.group == Group::SortedSet, "@sortedset"),
-        (spec.group == Group::List, "@list"),
+        (spec.group == Group::Set || sorts, "@set"),
+        (spec.group == Group::SortedSet || sorts, "@sortedset"),
+        (spec.group == Group::List || sorts, "@list"),
         (spec.group == Group::Hash, "@hash"),
         (spec.group == Group::String, "@string"),
         (spec.group == Group::PubSub, "@pubsub"),
@@ -122,7 +130,8 @@ fn first_last_and_step(spec: &Spec) -> [i64; 3] {
         match keys.extent {
             Extent::Fixed(count) => positions = [first, start + count as i64 - 1, 1],
             Extent::Rest { step } => positions = [first, -1, step as i64],
-            Extent::Counted => {}
+            Extent::AllButLast => positions = [first, -2, 1],
+            Extent::Counted | Extent::Patterns | Extent::Stored => {}
         }
     }
     positions
@@ -133,12 +142,17 @@ fn describe_keys(keys: &Keys, out: &mut Writer) {
     out.bulk("flags");
     write_status_set(keys.access, out);
     out.bulk("begin_search");
-    write_rule("index", &[("index", keys.start as i64)], out);
+    match keys.extent {
+        Extent::Patterns | Extent::Stored => write_rule("unknown", &[], out),
+        _ => write_rule("index", &[("index", keys.start as i64)], out),
+    }
     out.bulk("find_keys");
     let range = |last, step| [("lastkey", last), ("keystep", step), ("limit", 0)];
     match keys.extent {
         Extent::Fixed(count) => write_rule("range", &range(count as i64 - 1, 1), out),
         Extent::Rest { step } => write_rule("range", &range(-1, step as i64), out),
+        Extent::AllButLast => write_rule("range", &range(-2, 1), out),
+        Extent::Patterns | Extent::Stored => write_rule("unknown", &[], out),
         Extent::Counted => write_rule(
             "keynum",
             &[("keynumidx", 0), ("firstkey", 1), ("keystep", 1)],

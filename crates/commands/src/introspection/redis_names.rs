@@ -8,7 +8,8 @@ pub(super) const FAMILIES: &[(&str, &str)] = &[
     ),
     (
         "Keys",
-        "copy del dump exists expire expireat expiretime keys migrate move object persist \
+        "copy del dump exists expire expireat expiretime keys migrate move object|encoding \
+         object|freq object|help object|idletime object|refcount persist \
          pexpire pexpireat pexpiretime pttl randomkey rename renamenx restore scan sort sort_ro \
          touch ttl type unlink wait waitaof",
     ),
@@ -71,7 +72,8 @@ pub(super) const FAMILIES: &[(&str, &str)] = &[
     (
         "Server",
         "acl bgrewriteaof bgsave command config|get config|help config|resetstat config|rewrite \
-         config|set dbsize debug failover flushall flushdb info lastsave latency lolwut memory \
+         config|set dbsize debug failover flushall flushdb info lastsave latency lolwut \
+         memory|doctor memory|help memory|malloc-stats memory|purge memory|stats memory|usage \
          module monitor psync replconf replicaof restore-asking role save shutdown slaveof \
          slowlog swapdb sync time",
     ),

@@ -45,6 +45,7 @@ fn row(spec: &Spec) -> String {
         (has(Flags::READ) && !has(Flags::WRITE), "read"),
         (has(Flags::WRITE), "write"),
         (spec.allowed_in_function(), "function"),
+        (has(Flags::BLOCKS), "waits"),
         (has(Flags::NO_MULTI), "alone"),
         (has(Flags::NO_AUTH), "anonymous"),
         (has(Flags::OPERATOR), "operator"),

@@ -21,6 +21,8 @@ pub(super) struct Argument {
     pub token: Option<&'static str>,
     pub optional: bool,
     pub multiple: bool,
+    /// Whether the keyword comes again with each repetition.
+    pub repeats_token: bool,
 }
 
 impl Argument {
@@ -30,6 +32,7 @@ impl Argument {
             token: None,
             optional: false,
             multiple: false,
+            repeats_token: false,
         }
     }
 
@@ -38,6 +41,19 @@ impl Argument {
         match <[Self; 1]>::try_from(arguments) {
             Ok([only]) => only,
             Err(arguments) => Self::new(shape(arguments)),
+        }
+    }
+
+    /// One argument for a sequence. In `LIMIT offset count` the keyword belongs to the whole.
+    fn block(mut parts: Vec<Self>) -> Self {
+        let is_value = |part: &Self| matches!(part.shape, Shape::Value(_)) && !part.optional;
+        let token = match &mut parts[..] {
+            [first, _, ..] if is_value(first) => first.token.take(),
+            _ => return Self::join(parts, Shape::Block),
+        };
+        Self {
+            token,
+            ..Self::new(Shape::Block(parts))
         }
     }
 }
@@ -73,9 +89,9 @@ fn sequence(words: &mut Peekable<impl Iterator<Item = &'static str>>) -> Vec<Arg
 
 /// What stands between two brackets, the first of which has been read.
 fn group(words: &mut Peekable<impl Iterator<Item = &'static str>>) -> Argument {
-    let mut choices = vec![Argument::join(sequence(words), Shape::Block)];
+    let mut choices = vec![Argument::block(sequence(words))];
     while words.next_if_eq(&"|").is_some() {
-        choices.push(Argument::join(sequence(words), Shape::Block));
+        choices.push(Argument::block(sequence(words)));
     }
     let mut argument = Argument::join(choices, Shape::OneOf);
     argument.multiple |= words.next_if_eq(&"...").is_some();
@@ -92,6 +108,7 @@ fn append(arguments: &mut Vec<Argument>, mut next: Argument) {
         };
         let start = arguments.len().saturating_sub(repeated.len());
         if arguments[start..].iter().map(|it| &it.shape).eq(repeated) {
+            next.repeats_token = next.token.is_some();
             (next.token, next.optional) = (arguments[start].token, false);
             arguments.truncate(start);
         }
@@ -131,6 +148,7 @@ mod tests {
             (false, true) => format!("{text} [{value} ...]"),
             (true, false) => format!("[{text}]"),
             (true, true) if token.is_empty() => format!("[{text} ...]"),
+            (true, true) if argument.repeats_token => format!("[{text} [{text} ...]]"),
             (true, true) => format!("[{text} [{value} ...]]"),
         }
     }

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! The future of an `inline` handler is part of every command's future. A handler that is rare and
-//! holds much across a yield is `boxed` instead. Rows of server commands have no handler.
+//! holds much across a yield is `boxed` instead. A handler that serves several rows takes further
+//! arguments, as in `inline(push, Front)`. Rows of server commands have no handler.
 
 use std::pin::Pin;
 
@@ -44,7 +45,7 @@ macro_rules! data_commands {
         $(#[$doc:meta])* $family:ident as DataCommand::$wrapper:ident;
         $($group:ident {$(
             $variant:ident $name:literal $arity:literal [$($flag:ident)*] [$($keys:expr),*]
-                => $storage:ident($handler:path), $syntax:literal, $summary:literal;
+                => $storage:ident($handler:path $(, $extra:expr)*), $syntax:literal, $summary:literal;
         )*})*
     ) => {
         $(#[$doc])*
@@ -65,7 +66,9 @@ macro_rules! data_commands {
                 out: &mut hither_resp::Writer,
             ) -> Result<(), $crate::Error> {
                 match self {$($(
-                    Self::$variant => super::declare::$storage($handler(transaction, args, out)).await,
+                    Self::$variant => {
+                        super::declare::$storage($handler(transaction, args, out $(, $extra)*)).await
+                    }
                 )*)*}
             }
         }

@@ -1,7 +1,7 @@
 //! The rows of the commands on keys of any kind.
 
 use crate::{
-    handlers::{expiry, keyspace, presence, rename, scan},
+    handlers::{collections::sort, expiry, keyspace, presence, rename, scan, storage},
     keys::*,
 };
 
@@ -59,5 +59,16 @@ super::declare::data_commands! {
             "key", "Like EXPIRETIME, in milliseconds.";
         Persist "persist" 2 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::persist),
             "key", "Removes a key's deadline.";
+        Sort "sort" -2 [READ WRITE GROWS DANGEROUS] [key(1, READS), PATTERNS, STORED] => boxed(sort::sort, true),
+            "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA] [STORE destination]",
+            "Sorts a list, a set or a sorted set, as numbers or as bytes. In a pattern, * stands for the element and -> leads to a hash's field.";
+        SortRo "sort_ro" -2 [READ DANGEROUS] [key(1, READS), PATTERNS] => boxed(sort::sort, false),
+            "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA]", "Like SORT, without STORE.";
+        ObjectEncoding "object|encoding" 3 [READ] [key(2, INSPECTS)] => inline(storage::encoding),
+            "key", "Returns raw for a string, and packed or tree for a collection.";
+    }
+    Server {
+        MemoryUsage "memory|usage" -3 [READ] [key(2, INSPECTS)] => boxed(storage::usage),
+            "key [SAMPLES count]", "Returns about how many bytes a key and its value take.";
     }
 }

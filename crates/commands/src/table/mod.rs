@@ -5,15 +5,20 @@
 
 mod declare;
 mod generic;
+mod hashes;
 mod keyless;
+mod lists;
 mod server;
+mod sets;
+mod sorted_sets;
 mod strings;
 
 use hither_resp::{Args, Writer};
 use hither_store::Transaction;
 
 pub use self::{
-    generic::GenericCommand, keyless::KeylessCommand, server::ServerCommand, strings::StringCommand,
+    generic::GenericCommand, hashes::HashCommand, keyless::KeylessCommand, lists::ListCommand,
+    server::ServerCommand, sets::SetCommand, sorted_sets::SortedSetCommand, strings::StringCommand,
 };
 use crate::{
     Error, Spec,
@@ -22,6 +27,10 @@ use crate::{
 
 const FAMILIES: &[&[Spec]] = &[
     strings::SPECS,
+    hashes::SPECS,
+    lists::SPECS,
+    sets::SPECS,
+    sorted_sets::SPECS,
     generic::SPECS,
     keyless::SPECS,
     server::SPECS,
@@ -33,6 +42,14 @@ const FAMILIES: &[&[Spec]] = &[
 pub enum DataCommand {
     /// Works on strings.
     String(StringCommand),
+    /// Works on hashes.
+    Hash(HashCommand),
+    /// Works on lists.
+    List(ListCommand),
+    /// Works on sets.
+    Set(SetCommand),
+    /// Works on sorted sets.
+    SortedSet(SortedSetCommand),
     /// Works on keys of any kind.
     Generic(GenericCommand),
     /// Touches no key.
@@ -55,6 +72,10 @@ pub async fn execute(
     }
     match command {
         DataCommand::String(command) => command.execute(transaction, args, out).await,
+        DataCommand::Hash(command) => command.execute(transaction, args, out).await,
+        DataCommand::List(command) => command.execute(transaction, args, out).await,
+        DataCommand::Set(command) => command.execute(transaction, args, out).await,
+        DataCommand::SortedSet(command) => command.execute(transaction, args, out).await,
         DataCommand::Generic(command) => command.execute(transaction, args, out).await,
         DataCommand::Keyless(command) => command.execute(transaction, args, out).await,
     }

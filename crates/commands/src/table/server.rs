@@ -5,6 +5,8 @@ use crate::{Spec, keys::*};
 pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
     Connection "client" "Names, lists and closes the tenant's connections.";
     Server "config" "Shows the server's settings.";
+    Generic "object" "Tells how a value is stored.";
+    Server "memory" "Tells how much memory a value takes.";
     Scripting "function" "Manages the tenant's libraries.";
     Scripting "placement" "Serves clients that finish calls themselves.";
     Tenant "tenant" "Manages tenants and their logins.";

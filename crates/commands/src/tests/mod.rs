@@ -1,5 +1,6 @@
 //! What a comparison with Valkey cannot show: the table's own rules, yielding, and memory.
 
+mod collections;
 mod memory;
 mod pacing;
 mod table;
