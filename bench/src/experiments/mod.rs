@@ -1,6 +1,7 @@
 //! The experiments. To add one, write its module, list it here and in `bench/tests`, and give it a section in
 //! `docs/performance.md`.
 
+mod collections;
 mod commands;
 mod density;
 mod functions;
@@ -32,6 +33,10 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("khop", khop::measure),
     Experiment::new("memory", memory::measure),
     Experiment::new("scale", scale::measure),
+    Experiment::new("collections", collections::speed::beside_valkey),
+    Experiment::new("collection_sizes", collections::speed::against_size),
+    Experiment::new("collection_memory", collections::memory::measure),
+    Experiment::new("collection_neighbour", collections::neighbour::measure),
     Experiment::new("ycsb", ycsb::measure),
     Experiment::new("density", density::measure),
     Experiment::new("neighbour", neighbour::measure),

@@ -13,6 +13,13 @@ pub enum Reply<'a> {
     Integer(i64),
     /// A string, where it lies in the input.
     Bulk(&'a [u8]),
+    /// An array or a map of nothing but strings.
+    Strings {
+        /// How many there are.
+        count: usize,
+        /// Their lengths together.
+        bytes: usize,
+    },
     /// Anything else.
     Other(Value),
 }
@@ -42,8 +49,24 @@ impl<'a> Reply<'a> {
                 let (bytes, rest) = rest.split_at_checked(parse_integer(line)?.try_into().ok()?)?;
                 Some((Self::Bulk(bytes), rest.strip_prefix(b"\r\n")?))
             }
+            (b'*' | b'%', _) => {
+                let length = usize::try_from(parse_integer(line)?).ok()?;
+                Self::strings(length.checked_mul(1 + usize::from(sigil == b'%'))?, rest)
+            }
             _ => None,
         }
+    }
+
+    fn strings(count: usize, mut input: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let mut bytes = 0;
+        for _ in 0..count {
+            let string = input.starts_with(b"$").then(|| Self::usual(input))?;
+            let (Self::Bulk(string), rest) = string? else {
+                return None;
+            };
+            (bytes, input) = (bytes + string.len(), rest);
+        }
+        Some((Self::Strings { count, bytes }, input))
     }
 }
 
@@ -53,6 +76,9 @@ impl fmt::Display for Reply<'_> {
             Self::Ok => formatter.write_str("OK"),
             Self::Integer(number) => number.fmt(formatter),
             Self::Bulk(bytes) => write!(formatter, "\"{}\"", bytes.escape_ascii()),
+            Self::Strings { count, bytes } => {
+                write!(formatter, "{count} strings of {bytes} B in all")
+            }
             Self::Other(Value::Error(text)) => formatter.write_str(text),
             Self::Other(value) => write!(formatter, "{value:?}"),
         }
@@ -69,6 +95,10 @@ mod tests {
             ("+OK\r\n", Reply::Ok),
             (":-12\r\n", Reply::Integer(-12)),
             ("$4\r\na\r\nb\r\n", Reply::Bulk(b"a\r\nb")),
+            (
+                "%1\r\n$1\r\na\r\n$2\r\nbc\r\n",
+                Reply::Strings { count: 2, bytes: 3 },
+            ),
             ("$-1\r\n", Reply::Other(Value::Null)),
             ("*1\r\n_\r\n", Reply::Other(Value::Array(vec![Value::Null]))),
         ] {

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod call;
+mod collections;
 mod fill;
 mod khop;
 mod library;
@@ -13,6 +14,7 @@ use hither_client::{Client, Pipeline, ToWords};
 
 pub use aggregate::Aggregate;
 pub use call::Call;
+pub use collections::{Collections, Kind, Operation, Shape};
 pub use fill::Fill;
 pub use khop::Khop;
 pub use library::Library;
@@ -44,9 +46,15 @@ fn store(
             bytes += value.len() + 64;
             batch.add(("SET", key, value));
         }
-        for reply in client.pipeline(&batch)? {
-            reply.map_err(hither_client::Error::from)?;
-        }
+        send(client, &batch)?;
+    }
+    Ok(())
+}
+
+/// Sends requests that must all succeed.
+fn send(client: &mut Client, batch: &Pipeline) -> Result<(), Error> {
+    for reply in client.pipeline(batch)? {
+        reply.map_err(hither_client::Error::from)?;
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ pub(super) fn value(number: u32, length: usize) -> Vec<u8> {
 }
 
 #[inline]
-fn write_digits(digits: &mut [u8], mut number: u32) {
+pub(super) fn write_digits(digits: &mut [u8], mut number: u32) {
     for digit in digits[..DIGITS].iter_mut().rev() {
         *digit = b'0' + (number % 10) as u8;
         number /= 10;
