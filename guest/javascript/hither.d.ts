@@ -12,8 +12,62 @@ type CommandReply =
   | null | boolean | number | bigint | string | Uint8Array | Error
   | CommandReply[] | { [name: string]: CommandReply };
 
+/** A word of a command. */
+type Word = Bytes | number | bigint;
+
+/** A score, or text such as `"(5"`, which leaves out the 5. */
+type ScoreBound = number | string;
+
+/**
+ * The common commands on collections. See docs/collections.md.
+ * `T` is `Uint8Array` in a `binary` function, as in `db.hget<Uint8Array>(key, field)`.
+ */
+interface Collections {
+  hget<T = string>(key: Bytes, field: Word): T | null;
+  /** Takes fields and values in turn. Returns how many fields are new. */
+  hset(key: Bytes, field: Word, value: Word, ...more: Word[]): number;
+  hset(key: Bytes, fields: Record<string, Word> | Map<Word, Word>): number;
+  hdel(key: Bytes, ...fields: Word[]): number;
+  hexists(key: Bytes, field: Word): boolean;
+  /** The sum is a `bigint` if a number cannot hold it. */
+  hincrby(key: Bytes, field: Word, amount: number | bigint | string): number | bigint;
+  hlen(key: Bytes): number;
+  hgetall<T = string>(key: Bytes): Record<string, T>;
+
+  lpush(key: Bytes, ...elements: Word[]): number;
+  rpush(key: Bytes, ...elements: Word[]): number;
+  lpop<T = string>(key: Bytes): T | null;
+  rpop<T = string>(key: Bytes): T | null;
+  lindex<T = string>(key: Bytes, index: number): T | null;
+  /** Both positions are inclusive, and negative ones count from the end. */
+  lrange<T = string>(key: Bytes, start: number, stop: number): T[];
+  ltrim(key: Bytes, start: number, stop: number): void;
+  llen(key: Bytes): number;
+
+  sadd(key: Bytes, ...members: Word[]): number;
+  srem(key: Bytes, ...members: Word[]): number;
+  sismember(key: Bytes, member: Word): boolean;
+  smembers<T = string>(key: Bytes): T[];
+  scard(key: Bytes): number;
+
+  /** Takes scores and members in turn. Returns how many members are new. */
+  zadd(key: Bytes, score: number | string, member: Word, ...more: Word[]): number;
+  zincrby(key: Bytes, amount: number | string, member: Word): number;
+  zrem(key: Bytes, ...members: Word[]): number;
+  zscore(key: Bytes, member: Word): number | null;
+  zrank(key: Bytes, member: Word): number | null;
+  zcard(key: Bytes): number;
+  zrange<T = string>(key: Bytes, start: number, stop: number): [member: T, score: number][];
+  zrevrange<T = string>(key: Bytes, start: number, stop: number): [member: T, score: number][];
+  zrangebyscore<T = string>(key: Bytes, min: ScoreBound, max: ScoreBound, limit?: number): [member: T, score: number][];
+  zrevrangebyscore<T = string>(key: Bytes, max: ScoreBound, min: ScoreBound, limit?: number): [member: T, score: number][];
+  zremrangebyscore(key: Bytes, min: ScoreBound, max: ScoreBound): number;
+  zpopmin<T = string>(key: Bytes): [member: T, score: number] | null;
+  zpopmax<T = string>(key: Bytes): [member: T, score: number] | null;
+}
+
 /** The tenant's data, inside the call's transaction. */
-declare const db: {
+declare const db: Collections & {
   /** A copy of the value. */
   get(key: Bytes): Uint8Array | null;
   /** The value as text. Throws if it is not UTF-8. */

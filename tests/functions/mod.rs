@@ -3,7 +3,7 @@
 mod basics;
 mod building;
 mod concurrency;
-mod fixtures;
+pub mod fixtures;
 mod javascript;
 mod libraries;
 mod logging;

@@ -235,3 +235,20 @@ fn the_module_in_the_reference_works() {
     assert_eq!(integer(client.fcall_ro("length", "greeting", ())), 5);
     assert_eq!(integer(client.fcall_ro("length", "absent", ())), -1);
 }
+
+#[test]
+fn collections_have_typed_helpers() {
+    let (_server, mut client) = serving(probe(), &[]);
+    let expected = [
+        r#"true;false;-5;Some(2);None;[("a", 2), ("b", -5)];true;false;1"#,
+        "1;2;3;4;();[1, 2, 3];Some(2);Some(1);Some(3);1",
+        "true;true;true;true;[2];1",
+        "true;true;2.0;Some(1.5);Some(2);[(1, 1.5), (2, 2.0)];[(3, inf)];[(1, 1.5)];[(2, 2.0)];\
+         Some((1, 1.5));Some((3, inf));1;false;1;None",
+    ];
+    let expected = expected.map(|line| Array(line.split(';').map(bulk).collect()));
+    let reply = client.fcall("helpers", ["h", "l", "s", "z"], ());
+    assert_eq!(reply.unwrap(), Array(expected.into()));
+    let swapped = client.fcall("helpers", ["h", "s", "l", "z"], ());
+    assert!(refusal(swapped).starts_with("WRONGTYPE"));
+}

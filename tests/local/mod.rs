@@ -1,6 +1,7 @@
 //! Attached clients, as real processes beside a real server.
 
 mod access;
+mod collections;
 mod corruption;
 mod deaths;
 mod economy;

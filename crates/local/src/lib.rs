@@ -27,6 +27,7 @@
 
 mod attachment;
 mod buffer;
+mod collections;
 mod error;
 mod handshake;
 mod lane;

@@ -69,6 +69,7 @@ pub fn internals() -> Result<Value> {
         c"log": log,
         c"compileEncoding": compile_encoding,
         c"compileConsole": compile_console,
+        c"compileCollections": compile_collections,
     }
 }
 
@@ -263,6 +264,13 @@ fn compile_console(_: Arguments) -> Result<Value> {
     quickjs::run_script(
         concat!(include_str!("console.js"), "\0").as_bytes(),
         c"console",
+    )
+}
+
+fn compile_collections(_: Arguments) -> Result<Value> {
+    quickjs::run_script(
+        concat!(include_str!("collections.js"), "\0").as_bytes(),
+        c"collections",
     )
 }
 

@@ -14,6 +14,15 @@
     }
   };
 
+  // So do the methods for collections, which become the prototype of `db` when it first lacks a name.
+  const collections = () => {
+    const methods = host.compileCollections()(db);
+    Reflect.setPrototypeOf(db, methods);
+    return methods;
+  };
+  const handler = { get: (_, name) => collections()[name], has: (_, name) => name in collections() };
+  Object.setPrototypeOf(db, new Proxy({}, handler));
+
   globalThis.db = db;
   defineLazily(["TextEncoder", "TextDecoder"], host.compileEncoding);
   defineLazily(["console"], host.compileConsole);

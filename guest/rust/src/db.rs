@@ -3,11 +3,14 @@
 //! Keys need no declaring. Where the store cannot go on, as when memory is full or a read-only
 //! function writes, the host ends the call with an error, so few of these return a `Result`.
 
-pub use crate::batch::{get_each, peek_each};
 use crate::{
     Decode, Encode, Response, Result, Scratch, Value,
     abi::{self, Span},
     key::with_key,
+};
+pub use crate::{
+    batch::{get_each, peek_each},
+    collections::*,
 };
 
 /// The value of `key`, without copying it.

@@ -20,6 +20,7 @@
 pub mod abi;
 mod batch;
 mod bytes;
+mod collections;
 pub mod db;
 mod entry;
 mod error;

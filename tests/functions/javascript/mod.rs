@@ -4,6 +4,7 @@
 mod api;
 mod bad_input;
 mod building;
+mod collections;
 
 use super::fixtures::*;
 use crate::support::*;
@@ -30,6 +31,7 @@ fn javascript_libraries() {
         api::time_and_chance_come_from_the_host,
         api::a_library_is_listed_and_keeps_its_globals,
         api::the_examples_work,
+        collections::helpers_give_typed_replies,
         bad_input::a_refused_library_leaves_the_old_one,
         bad_input::any_editors_file_loads,
         bad_input::errors_name_their_line,

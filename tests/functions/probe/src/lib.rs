@@ -1,5 +1,7 @@
 //! Functions that use every part of the Rust SDK, and functions that misbehave.
 
+mod collections;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     hint::black_box,
