@@ -9,13 +9,16 @@ use fastrand::Rng;
 use hither_limits::KIB;
 
 use super::{
+    collection_patterns::{BLOCKING_PATTERNS, COLLECTION_PATTERNS},
     likeness::{CLOCK_SLACK_SECONDS, FIRST_ABSOLUTE_SECONDS},
     wire::Request,
 };
 
 /// A weight, the words that every request has, and options of which it gets a few in any order.
-/// A word in lower case is drawn by [`Generator::draw`].
-pub const PATTERNS: &[(u32, &str, &str)] = &[
+/// A word in lower case is drawn by [`Generator::draw`], and `a+b...` is a run of pairs.
+pub type Pattern = (u32, &'static str, &'static str);
+
+pub const PATTERNS: &[Pattern] = &[
     (12, "GET key", ""),
     (16, "SET key value", ""),
     (
@@ -97,14 +100,22 @@ const SMALL_KEYS: &[&[u8]] = &[
 ];
 /// Only these get large values, which would make `LCS` slow.
 const LARGE_KEYS: &[&[u8]] = &[b"large:1", b"large:2", &[b'L'; 300]];
-const NOT_INTEGERS: &str = ",x,1.0,01,+1,-0, 1,1 ,9223372036854775808,-9223372036854775809";
-const INTEGERS: &str = "0,1,-1,2,7,-40,2147483648,9223372036854775807,9223372036854775806,\
+pub(super) const NOT_INTEGERS: &str =
+    ",x,1.0,01,+1,-0, 1,1 ,9223372036854775808,-9223372036854775809";
+pub(super) const INTEGERS: &str = "0,1,-1,2,7,-40,2147483648,9223372036854775807,9223372036854775806,\
     -9223372036854775808,-9223372036854775807";
 const FLOATS: &str = "0.1,-0.1,1.5,3e3,-2.5E-3,.5,5.,1e-18,1e30,0x1.8p1,inf,-inf,nan,1e,1e99999";
 
 pub struct Generator {
     pub rng: Rng,
+    patterns: Vec<Pattern>,
+    /// How many different members there are, roughly. It is 0 where there are only strings.
+    pub(super) members: usize,
     large: bool,
+    /// Whether the request's members must be numbers.
+    pub(super) numeric: bool,
+    /// The length of the run of words that is being drawn.
+    pub(super) repeating: usize,
     relative_seconds: HashSet<i64>,
 }
 
@@ -119,17 +130,49 @@ impl Generator {
     pub fn new(stream: u64) -> Self {
         Self {
             rng: seeded(stream),
+            patterns: PATTERNS.to_vec(),
+            members: 0,
             large: false,
+            numeric: false,
+            repeating: 0,
             relative_seconds: HashSet::new(),
         }
+    }
+
+    /// Mostly commands on collections with up to about so many members, and some of all the others.
+    pub fn with_collections(stream: u64, members: usize) -> Self {
+        let mut generator = Self {
+            members,
+            ..Self::new(stream)
+        };
+        generator.favour(COLLECTION_PATTERNS);
+        generator
+    }
+
+    /// For requests that all run inside transactions.
+    pub fn with_blocking(mut self) -> Self {
+        self.favour(BLOCKING_PATTERNS);
+        self
+    }
+
+    fn favour(&mut self, patterns: &[Pattern]) {
+        let favoured = patterns
+            .iter()
+            .map(|&(weight, start, options)| (6 * weight, start, options));
+        self.patterns.extend(favoured);
     }
 
     /// A request that is now and then cut short or given a word too many.
     pub fn request(&mut self) -> Request {
         let mut request = self.whole_request();
+        let name = request[0].to_ascii_lowercase();
         match self.rng.u32(..40) {
-            // A shorter `SCAN` would stop at a cursor that is its server's own.
-            0 if !request[0].eq_ignore_ascii_case(b"scan") => {
+            // A shorter scan would stop at a cursor that is its server's own, and a shorter `SPOP`
+            // or `ZRANGE` might have no one right reply.
+            0 if !name.ends_with(b"scan")
+                && name != b"spop"
+                && !request.contains(&b"even".to_vec()) =>
+            {
                 request.truncate(self.rng.usize(1..=request.len()))
             }
             1 => request.push(b"surplus".into()),
@@ -141,14 +184,14 @@ impl Generator {
     pub fn whole_request(&mut self) -> Request {
         let mut ticket = self
             .rng
-            .u32(..PATTERNS.iter().map(|pattern| pattern.0).sum::<u32>());
-        let drawn = PATTERNS.iter().find(|pattern| {
+            .u32(..self.patterns.iter().map(|pattern| pattern.0).sum::<u32>());
+        let drawn = self.patterns.iter().find(|pattern| {
             ticket
                 .checked_sub(pattern.0)
                 .map(|left| ticket = left)
                 .is_none()
         });
-        let (_, start, options) = drawn.unwrap();
+        let (_, start, options) = *drawn.unwrap();
         self.large = self.rng.u32(..6) == 0;
         let mut pattern = start.to_string();
         for _ in 0..self.rng.choice([0, 0, 1, 1, 1, 2, 2, 3]).unwrap() {
@@ -159,18 +202,27 @@ impl Generator {
 
     /// The request that `pattern` describes.
     pub fn fill(&mut self, pattern: &str) -> Request {
-        pattern
-            .split_whitespace()
-            .map(|word| self.draw(word))
-            .collect()
+        let mut request = Request::new();
+        self.numeric = false;
+        for word in pattern.split_whitespace() {
+            let run = word.strip_suffix("...");
+            self.repeating = run.map_or(1, |_| self.repeats());
+            for _ in 0..self.repeating {
+                request.extend(run.unwrap_or(word).split('+').map(|word| self.draw(word)));
+            }
+        }
+        request
     }
 
     /// Requests that show every key of the databases in use.
-    pub fn inventory() -> Vec<Request> {
+    pub fn inventory(&self) -> Vec<Request> {
         let mut requests = Vec::new();
         for database in ["1", "15", "0"] {
             requests.push(vec!["SELECT".into(), database.into()]);
             requests.push(vec!["DBSIZE".into()]);
+            if self.members > 0 {
+                requests.extend(Self::collection_inventory());
+            }
             for key in SMALL_KEYS.iter().chain(LARGE_KEYS) {
                 requests.extend(["GET", "PEXPIRETIME"].map(|name| vec![name.into(), key.to_vec()]));
             }
@@ -178,7 +230,17 @@ impl Generator {
         requests
     }
 
-    fn draw(&mut self, word: &str) -> Vec<u8> {
+    pub(super) fn draw(&mut self, word: &str) -> Vec<u8> {
+        if self.members > 0 {
+            let word = if word == "key" && self.rng.u32(..4) == 0 {
+                "collection"
+            } else {
+                word
+            };
+            if let Some(drawn) = self.draw_for_collection(word) {
+                return drawn;
+            }
+        }
         let numeric = matches!(
             word,
             "integer" | "position" | "offset" | "db" | "s" | "ms" | "at-s" | "at-ms"
@@ -196,7 +258,7 @@ impl Generator {
             "offset" => self.length().to_string(),
             "db" => self.pick("0,0,0,0,0,0,1,1,1,15,16,-1,2147483648"),
             "glob" => self.pick("*,**,,a*,?,*b,[aA],[^a]*,k:[0-9],large:?,\\[*,*\\\\,[,L*L"),
-            "type" => self.pick("string,STRING,hash,stream,none"),
+            "type" => self.pick("string,STRING,hash,list,set,zset,stream,none"),
             "s" => self.relative_time(1),
             "ms" => self.relative_time(1000),
             "at-s" => self.absolute_time(1),
@@ -216,7 +278,7 @@ impl Generator {
         text.into_bytes()
     }
 
-    fn pick(&mut self, choices: &str) -> String {
+    pub(super) fn pick(&mut self, choices: &str) -> String {
         let choices: Vec<_> = choices.split(',').collect();
         self.rng.choice(choices).unwrap().to_owned()
     }

@@ -78,18 +78,34 @@ impl Pair {
     /// Sends `requests` at once, and returns the replies on which the servers agree.
     #[track_caller]
     pub fn pipeline(&mut self, requests: &[Request]) -> Vec<Value> {
-        const HISTORY_LINES: usize = 40;
         let (ours, theirs) = (
             self.hither.exchange(requests),
             self.valkey.exchange(requests),
         );
         for ((request, ours), theirs) in requests.iter().zip(&ours).zip(&theirs) {
-            self.history.push_back(show(request));
-            self.history
-                .drain(..self.history.len().saturating_sub(HISTORY_LINES));
+            self.remember(request);
             self.compare(request, ours, theirs);
         }
         ours.iter().map(|reply| decode(reply)).collect()
+    }
+
+    /// Sends Valkey alone a whole transaction, whose replies Hither has given by another way.
+    #[track_caller]
+    pub fn require_of_valkey(&mut self, transaction: &[Request], ours: &[Vec<u8>]) {
+        let executed = self.valkey.exchange(transaction).pop().unwrap();
+        let theirs = elements(&executed).1;
+        assert_eq!(ours.len(), theirs.len());
+        for ((request, ours), theirs) in transaction[1..].iter().zip(ours).zip(theirs) {
+            self.remember(request);
+            self.require_alike(request, ours, theirs);
+        }
+    }
+
+    fn remember(&mut self, request: &Request) {
+        const HISTORY_LINES: usize = 40;
+        self.history.push_back(format!("{:.400}", show(request)));
+        self.history
+            .drain(..self.history.len().saturating_sub(HISTORY_LINES));
     }
 
     #[track_caller]

@@ -32,8 +32,10 @@ fn among<'a>(list: &Value, wanted: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn arity_flags_and_key_positions_are_valkeys() {
-    const FLAGS: &str = "write readonly denyoom fast no_auth no_mandatory_keys movablekeys";
-    const CATEGORIES: &str = "@keyspace @read @write @string @fast @slow @dangerous @transaction";
+    const FLAGS: &str =
+        "write readonly denyoom fast no_auth no_mandatory_keys movablekeys blocking";
+    const CATEGORIES: &str = "@keyspace @read @write @string @fast @slow @dangerous @transaction \
+        @hash @list @set @sortedset @blocking";
     let servers = Servers::start();
     for protocol in PROTOCOLS {
         let mut pair = servers.connect(protocol);
@@ -86,11 +88,17 @@ fn every_command_refuses_the_same_numbers_of_words() {
 #[test]
 fn getkeys_finds_the_same_keys() {
     let servers = Servers::start();
-    let mut generator = Generator::new(40);
+    let mut generator = Generator::with_collections(40, 5).with_blocking();
     for protocol in PROTOCOLS {
         let mut pair = servers.connect(protocol);
         for start in ["COMMAND GETKEYS", "COMMAND GETKEYSANDFLAGS"] {
-            let requests = (0..1000).map(|_| [words(start), generator.request()].concat());
+            let requests = (0..3000).map(|_| generator.request());
+            // Here alone Valkey reads the number of keys as leniently as C's `atoi`.
+            let is_lenient = |word: &Vec<u8>| {
+                matches!(&word[..], b"1.0" | b"01" | b"+1" | b" 1" | b"1 ") || word.len() > 9
+            };
+            let requests = requests.filter(|request| !request.get(1).is_some_and(is_lenient));
+            let requests = requests.map(|request| [words(start), request].concat());
             pair.pipeline(&requests.collect::<Vec<_>>());
             for request in "nosuch a,config,config nosuch,client id,watch a b,fcall f,fcall f 0,\
                 fcall f 2 a b c,fcall_ro f 1 a,fcall f 2 a,fcall f -1 a,fcall f x a"
@@ -128,7 +136,10 @@ fn docs_give_data_commands_the_same_arguments() {
         let [ours, theirs] = servers.connect(protocol).each("COMMAND DOCS");
         // Valkey's SET has an option more than that of Redis 7.2.
         let on_keys = |spec: &&Spec| {
-            matches!(spec.group, Group::String | Group::Generic) && spec.name != "set"
+            use Group::*;
+            matches!(spec.group, String | Hash | List | Set | SortedSet | Generic)
+                && spec.name != "set"
+                && !spec.is_subcommand()
         };
         for Spec { name, .. } in shared_commands().filter(on_keys) {
             let [ours, theirs] = [&ours, &theirs].map(|docs| outline(docs.field(name).unwrap()));

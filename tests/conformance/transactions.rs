@@ -10,16 +10,23 @@ use super::{
 
 #[test]
 fn random_transactions() {
-    for (stream, protocol) in (20..).zip(PROTOCOLS) {
+    let collections =
+        |stream, members| Generator::with_collections(stream, members).with_blocking();
+    let generators = [
+        Generator::new(20),
+        Generator::new(21),
+        collections(24, 400),
+        collections(25, 400),
+    ];
+    for (mut generator, protocol) in generators.into_iter().zip(PROTOCOLS.repeat(2)) {
         let servers = Servers::start();
         let mut pair = servers.connect(protocol);
-        let mut generator = Generator::new(stream);
         for round in 0..1000 {
-            let mut requests = vec![generator.request(), words("MULTI")];
+            let mut requests = vec![generator.fill("SET key value"), words("MULTI")];
             requests.extend((0..generator.rng.usize(..25)).map(|_| generator.request()));
             requests.push(words(if round % 10 == 0 { "DISCARD" } else { "EXEC" }));
             if round % 20 == 0 {
-                requests.extend(Generator::inventory());
+                requests.extend(generator.inventory());
             }
             for pipeline in requests.chunks(generator.rng.usize(4..40)) {
                 pair.pipeline(pipeline);
@@ -30,10 +37,14 @@ fn random_transactions() {
 
 #[test]
 fn random_writes_break_the_same_watches() {
-    for (stream, protocol) in (22..).zip(PROTOCOLS) {
+    let generators = [
+        Generator::new(22),
+        Generator::new(23),
+        Generator::with_collections(26, 200),
+    ];
+    for (mut generator, protocol) in generators.into_iter().zip(PROTOCOLS.repeat(2)) {
         let servers = Servers::start();
         let (mut watcher, mut other) = (servers.connect(protocol), servers.connect(protocol));
-        let mut generator = Generator::new(stream);
         let mut broken = 0;
         for _ in 0..1000 {
             watcher.pipeline(&[
