@@ -84,15 +84,18 @@ impl<'a> Step<'a> {
     /// Changes a word that leads no reader to memory of this step.
     #[inline(always)]
     pub fn set(&mut self, offset: Offset, value: u64) {
-        if self.undo_entries == UNDO_ENTRIES {
-            return self.arena.mark_corrupt();
+        let (arena, entries) = (self.arena, self.undo_entries);
+        if entries >= UNDO_ENTRIES {
+            return arena.mark_corrupt();
         }
-        let entry = UNDO_LOG.word(2 * self.undo_entries);
-        self.arena.store(entry, offset.0);
-        self.arena.store(entry.word(1), self.arena.load(offset));
-        self.undo_entries += 1;
-        self.arena.store(LOG_STATE, self.undo_entries);
-        self.arena.store(offset, value);
+        let entry = UNDO_LOG.word(2 * entries);
+        arena.mapping.store_in_order([
+            (entry, offset.0),
+            (entry.word(1), arena.load(offset)),
+            (LOG_STATE, entries + 1),
+            (offset, value),
+        ]);
+        self.undo_entries = entries + 1;
     }
 
     /// Adds to a counter.
@@ -155,11 +158,13 @@ impl<'a> Step<'a> {
     /// Makes the step permanent.
     #[inline(always)]
     pub fn finish(self) {
-        self.arena.store(LOG_STATE, self.redo_entries << REDO_SHIFT);
-        if self.redo_entries > 0 {
-            self.arena.replay_log();
-        }
+        // Forgetting it last would copy it whole, and that load waits for the stores to its fields.
+        let (arena, redo_entries) = (self.arena, self.redo_entries);
         std::mem::forget(self);
+        arena.store(LOG_STATE, redo_entries << REDO_SHIFT);
+        if redo_entries > 0 {
+            arena.replay_log();
+        }
     }
 }
 

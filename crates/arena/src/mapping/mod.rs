@@ -134,12 +134,25 @@ impl Mapping {
         }
     }
 
-    /// Changes a word. All changes go through here, or through `write` and `zero`.
+    /// Changes a word. All changes go through here, or through `store_in_order`, `write` and `zero`.
     #[inline(always)]
     pub fn update<T>(&self, offset: Offset, change: impl FnOnce(&AtomicU64) -> T) -> T {
         let result = change(self.word(offset));
         changed();
         result
+    }
+
+    /// Sets words one after another. Finding them all first keeps loads out from between the stores.
+    #[inline(always)]
+    pub fn store_in_order<const N: usize>(&self, stores: [(Offset, u64); N]) {
+        let mut words = [&self.sink[0]; N];
+        for (word, (offset, _)) in words.iter_mut().zip(stores) {
+            *word = self.word(offset);
+        }
+        for (word, (_, value)) in words.into_iter().zip(stores) {
+            word.store(value, Ordering::Release);
+            changed();
+        }
     }
 
     /// Sleeps while the low half of a word is `expected`, until a wake for one of `classes`.

@@ -136,7 +136,17 @@ impl Drafts {
     }
 
     #[inline]
-    pub fn save(&mut self, collection: Collection) -> usize {
+    pub fn has_savepoint(&self) -> bool {
+        self.epoch != 0
+    }
+
+    /// Keeps a collection, in the place of a `reused` one if that is given, and returns where.
+    #[inline]
+    pub fn save(&mut self, collection: Collection, reused: Option<usize>) -> usize {
+        if let Some(index) = reused {
+            self.saved[index] = collection;
+            return index;
+        }
         self.held_bytes += size_of::<Collection>();
         self.saved.push(collection);
         self.saved.len() - 1

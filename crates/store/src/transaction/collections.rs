@@ -50,7 +50,9 @@ impl Transaction {
             true => 0,
             false => self.nodes().bytes(collection.main.root).len(),
         };
-        let place = Place::Saved(form, self.writes.drafts.save(collection));
+        // A run of writes to one collection stays one write, which commits by the short way.
+        let reused = self.writes.take_back_saved(self.keyspace, key);
+        let place = Place::Saved(form, self.writes.drafts.save(collection, reused));
         self.push_put(key, place, length, deadline_ms, urgency);
         Ok(())
     }

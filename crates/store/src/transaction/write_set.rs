@@ -137,6 +137,28 @@ impl WriteSet {
         }
     }
 
+    /// Drops the last write if it saved a collection under this key and nothing can return to it.
+    /// Returns where that collection is.
+    #[inline]
+    pub fn take_back_saved(&mut self, keyspace: usize, key: &[u8]) -> Option<usize> {
+        let last = self.writes.last()?;
+        let Effect::Put(
+            Entry {
+                place: Place::Saved(_, saved),
+                ..
+            },
+            _,
+        ) = last.effect
+        else {
+            return None;
+        };
+        let is_free = self.indexed == 0 && !self.drafts.has_savepoint();
+        let is_same = last.keyspace == keyspace && self.bytes[last.key.clone()] == *key;
+        (is_free && is_same)
+            .then(|| self.writes.pop())?
+            .map(|_| saved)
+    }
+
     fn extend_index(&mut self) {
         for (position, write) in self.writes.iter_mut().enumerate().skip(self.indexed) {
             if !matches!(write.effect, Effect::Flush) {
