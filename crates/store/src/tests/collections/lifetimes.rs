@@ -5,6 +5,8 @@ use hither_limits::{KIB, MIB};
 use super::{KINDS, add, change, pairs};
 use crate::{Error, Eviction, Kind, Mode, Transaction, block_on, tests::Fixture};
 
+type End = fn(&mut Transaction) -> Result<(), Error>;
+
 fn length(fixture: &Fixture, key: &[u8], kind: Kind) -> usize {
     fixture
         .begin(Mode::ReadOnly)
@@ -15,7 +17,7 @@ fn length(fixture: &Fixture, key: &[u8], kind: Kind) -> usize {
 
 #[test]
 fn a_tree_goes_with_its_key_however_that_goes() {
-    let ends: [fn(&mut Transaction) -> Result<(), Error>; 4] = [
+    let ends: [End; 4] = [
         |it| it.delete(b"key"),
         |it| it.put_buffered(b"key", b"string", None),
         Transaction::flush,
