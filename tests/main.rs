@@ -7,3 +7,4 @@ mod local;
 mod server;
 mod support;
 mod tools;
+mod waits;

@@ -6,7 +6,7 @@ mod corruption;
 mod deaths;
 mod economy;
 mod ephemeral;
-mod fixtures;
+pub mod fixtures;
 mod forks;
 mod keys;
 mod manual;

@@ -80,7 +80,7 @@ fn waitkey_checks_its_timeout_and_never_sleeps_in_a_transaction() {
     assert_has(refused(&mut remote, "WAITKEY key -1"), "negative");
     for timeout in ["soon", "nan", "inf", "1e300"] {
         let line = format!("WAITKEY key {timeout}");
-        assert_has(refused(&mut remote, &line), "not a float or out of range");
+        assert_has(refused(&mut remote, &line), "out of range");
     }
     run(&mut remote, "MULTI");
     run(&mut remote, "WAITKEY key 0");

@@ -34,15 +34,9 @@ impl<'a> Glob<'a> {
 
     /// Whether the whole of `text` matches.
     pub async fn matches(self, transaction: &mut Transaction, text: &[u8]) -> bool {
-        // Redis lets no other run of stars match the empty string.
-        if self.pattern == b"*" || text.is_empty() {
-            return matches!(self.pattern, b"*" | b"");
-        }
-        let mut search = Search {
-            glob: self,
-            text,
-            class: None,
-            last_star: None,
+        let mut search = match self.search(text) {
+            Ok(search) => search,
+            Err(matched) => return matched,
         };
         loop {
             let (verdict, steps) = search.advance();
@@ -51,6 +45,35 @@ impl<'a> Glob<'a> {
                 return matched;
             }
         }
+    }
+
+    /// The same for a task that has no transaction to pace itself with.
+    pub async fn matches_alone(self, text: &[u8]) -> bool {
+        let mut search = match self.search(text) {
+            Ok(search) => search,
+            Err(matched) => return matched,
+        };
+        loop {
+            match search.advance().0 {
+                Some(matched) => return matched,
+                None => hither_store::yield_now().await,
+            }
+        }
+    }
+
+    /// A match that is yet to be made, or the verdict if that is plain.
+    #[inline]
+    fn search(self, text: &'a [u8]) -> Result<Search<'a>, bool> {
+        // Redis lets no other run of stars match the empty string.
+        if self.pattern == b"*" || text.is_empty() {
+            return Err(matches!(self.pattern, b"*" | b""));
+        }
+        Ok(Search {
+            glob: self,
+            text,
+            class: None,
+            last_star: None,
+        })
     }
 }
 

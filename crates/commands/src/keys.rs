@@ -17,6 +17,8 @@ pub(crate) const EXTENDS: Access = &["RW", "insert"];
 pub(crate) const REPLACES: Access = &["OW", "update"];
 pub(crate) const CREATES: Access = &["OW", "insert"];
 pub(crate) const REMOVES: Access = &["RM", "delete"];
+/// A shard channel, which Redis lists among keys because a cluster routes by it.
+pub(crate) const NOT_A_KEY: Access = &["not_key"];
 /// [`EXCHANGES`] with the option `GET`, and otherwise [`REPLACES`].
 pub(crate) const SETS: Access = &["RW", "access", "update", "variable_flags"];
 

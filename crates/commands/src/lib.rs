@@ -30,6 +30,7 @@ mod work;
 pub use blocking::{Wait, timeout};
 pub use error::Error;
 pub use glob::Glob;
+pub use handlers::publish::channel_name;
 pub use introspection::{help::reply_help, reference::reference_page};
 pub use lookup::{find, lookup};
 pub use options::{Keyword, Options, flush_mode, integer};
@@ -37,7 +38,8 @@ pub use reply::{Budget, reply_entry, reply_range};
 pub use spec::{Flags, Group, Route, Spec};
 pub use table::{
     COMMAND_COUNT, DataCommand, GenericCommand, HashCommand, KeylessCommand, ListCommand,
-    ServerCommand, SetCommand, SortedSetCommand, StringCommand, all, execute, execute_at_once,
+    PubSubCommand, ServerCommand, SetCommand, SortedSetCommand, StringCommand, all, execute,
+    execute_at_once,
 };
 
 /// How a command ended. On success it has written its reply.

@@ -10,6 +10,7 @@ pub mod connections;
 pub mod functions;
 pub mod journal;
 pub mod placement;
+pub mod waits;
 
 /// Bytes in a kibibyte.
 pub const KIB: usize = 1 << 10;

@@ -66,6 +66,8 @@ pub(crate) struct Attachment {
     pub store: Arc<hither_store::Store>,
     lifeline: Lifeline,
     line: Arc<Line>,
+    /// The connection that messages are sent over, once there has been one.
+    pub publisher: Mutex<Option<UnixStream>>,
 }
 
 impl Attachment {
@@ -82,6 +84,7 @@ impl Attachment {
             store,
             lifeline,
             line,
+            publisher: Mutex::default(),
         }))
     }
 

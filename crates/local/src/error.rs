@@ -1,5 +1,5 @@
-//! What can go wrong. An operation that fails has written nothing, unless it was interrupted or the
-//! server died meanwhile.
+//! What can go wrong. An operation that fails has written nothing, unless it was interrupted, the
+//! server died meanwhile, or only its messages failed.
 
 use std::{io, path::PathBuf};
 
@@ -48,6 +48,9 @@ pub enum Error {
     /// The attempt at a transaction cannot go on. Return this from the closure, which is then run again.
     #[error("the transaction must start again")]
     Retry,
+    /// A transaction has committed, but its messages could not all be published, for the reason given.
+    #[error("the transaction has committed, but its messages could not be published: {0}")]
+    Unpublished(String),
     /// A system call failed.
     #[error("cannot map the store's memory: {0}")]
     System(#[from] io::Error),

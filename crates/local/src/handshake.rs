@@ -26,31 +26,46 @@ pub(crate) struct Grant {
     pub lifeline: OwnedFd,
 }
 
-pub(crate) fn request(options: &Options) -> Result<Grant> {
-    let unreachable = |cause| Error::Unreachable {
+pub(crate) fn unreachable(options: &Options, cause: io::Error) -> Error {
+    Error::Unreachable {
         socket: options.socket.clone(),
         cause,
-    };
-    let socket = UnixStream::connect(&options.socket).map_err(unreachable)?;
-    socket.set_read_timeout(Some(PATIENCE))?;
-    let call = |words: &[&str]| {
-        let mut request = Vec::new();
-        encode_request(&mut request, words);
-        // A server that has refused the connection has still said why.
-        let _ = send(&socket, &request);
-        match receive(&socket).map_err(unreachable)? {
-            (Value::Error(reason), _) => Err(Error::Refused(reason)),
-            reply => Ok(reply),
-        }
-    };
-    if let Some((user, password)) = &options.login {
-        call(&["AUTH", user, password])?;
     }
-    let (reply, files) = call(&[
-        "ATTACH",
-        &LAYOUT_VERSION.to_string(),
-        Protection::available().name(),
-    ])?;
+}
+
+fn call(socket: &UnixStream, options: &Options, words: &[&str]) -> Result<(Value, Vec<OwnedFd>)> {
+    let mut request = Vec::new();
+    encode_request(&mut request, words);
+    // A server that has refused the connection has still said why.
+    let _ = send(socket, &request);
+    match receive(socket).map_err(|cause| unreachable(options, cause))? {
+        (Value::Error(reason), _) => Err(Error::Refused(reason)),
+        reply => Ok(reply),
+    }
+}
+
+/// An ordinary connection to the server.
+pub(crate) fn log_in(options: &Options) -> Result<UnixStream> {
+    let socket =
+        UnixStream::connect(&options.socket).map_err(|cause| unreachable(options, cause))?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    if let Some((user, password)) = &options.login {
+        call(&socket, options, &["AUTH", user, password])?;
+    }
+    Ok(socket)
+}
+
+pub(crate) fn request(options: &Options) -> Result<Grant> {
+    let socket = log_in(options)?;
+    let (reply, files) = call(
+        &socket,
+        options,
+        &[
+            "ATTACH",
+            &LAYOUT_VERSION.to_string(),
+            Protection::available().name(),
+        ],
+    )?;
     let owner = reply
         .as_integer()
         .and_then(|owner| owner.try_into().ok())

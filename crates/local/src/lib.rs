@@ -26,12 +26,14 @@
 #![forbid(unsafe_code)]
 
 mod attachment;
+
 mod buffer;
 mod collections;
 mod error;
 mod handshake;
 mod lane;
 mod options;
+mod publishing;
 mod store;
 #[doc(hidden)]
 pub mod testing;

@@ -13,7 +13,7 @@ use crate::{
     Buffer, Error, Options, Result, Transaction, View,
     error::Fault,
     lane::{Lane, Lanes, Plan},
-    transaction,
+    publishing, transaction,
 };
 
 pub(crate) const READ: Plan = Plan {
@@ -31,7 +31,7 @@ pub(crate) const TIMED_WRITE: Plan = Plan {
 /// Up to this size a write is too short to need the time.
 const SHORT_BYTES: usize = 16 * 1024;
 /// How often a waiter looks up to see whether the server still lives.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// A tenant's keys, in shared memory. Clones share one attachment, which ends when the last of
 /// them and the last [`View`] are dropped.
@@ -213,27 +213,40 @@ impl Store {
         mut body: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         // Each attempt's outcome is kept out here, so that none is dropped with the key open.
-        let mut outcome = None;
+        let (mut outcome, mut messages) = (None, Vec::new());
         let result = self.0.run(TIMED_WRITE, |lane| {
             let is_ok = Transaction::attempt(lane, |transaction| {
                 outcome = None;
-                outcome.insert(body(transaction)).is_ok()
+                let is_ok = outcome.insert(body(transaction)).is_ok();
+                messages = std::mem::take(&mut transaction.messages);
+                is_ok
             })?;
             is_ok.then_some(()).ok_or_else(|| Error::Retry.into())
         });
+        if result.is_ok() {
+            for message in &messages {
+                self.send_message(message)
+                    .map_err(|error| Error::Unpublished(error.to_string()))?;
+            }
+        }
         match (result, outcome) {
             (Ok(()), Some(outcome)) | (Err(Error::Retry), Some(outcome @ Err(_))) => outcome,
             (result, _) => Err(result.err().unwrap_or(Error::Retry).into()),
         }
     }
 
-    /// Runs any data command in this process, and returns its RESP3 reply.
+    /// Runs any data command in this process, and returns its RESP3 reply. A blocking pop sleeps
+    /// until it has something or its timeout has passed, and `PUBLISH` goes through the server.
     ///
     /// # Errors
     /// [`Error::Command`] for an error reply.
     pub fn command(&self, words: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Value> {
         let words: OwnedArgs = words.into_iter().collect();
-        let (command, mode) = transaction::find(&words)?;
+        let (spec, command, mode) = transaction::find(&words)?;
+        if publishing::is_message(spec, &words)? {
+            return self.send_message(&words);
+        }
+
         self.0
             .run(Plan { mode, timed: true }, |lane| -> Result<_, Fault> {
                 transaction::execute(lane, command, &words)

@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, time::Duration};
 
-use hither_commands::{DataCommand, Flags, Route};
+use hither_commands::{DataCommand, Flags, Route, Spec};
 use hither_resp::{Decoder, OwnedArgs, Protocol, Value, Writer};
 use hither_store::Mode;
 
@@ -14,6 +14,8 @@ pub struct Transaction<'a> {
     lane: &'a mut Lane,
     /// Why the attempt must be given up, whatever its closure goes on to do.
     setback: Option<hither_store::Error>,
+    /// The commands that publish, which are sent once it has committed.
+    pub(crate) messages: Vec<OwnedArgs>,
     this_thread: PhantomData<*const ()>,
 }
 
@@ -28,6 +30,7 @@ impl Transaction<'_> {
         let mut transaction = Transaction {
             lane,
             setback: None,
+            messages: Vec::new(),
             this_thread: PhantomData,
         };
         let result = body(&mut transaction);
@@ -75,10 +78,15 @@ impl Transaction<'_> {
         self.step(|lane| delete(lane, key))
     }
 
-    /// Runs any data command. One that fails takes back only its own writes.
+    /// Runs any data command. One that fails takes back only its own writes. As in `MULTI`, a
+    /// blocking pop does not wait, and `PUBLISH` returns `QUEUED`: it is sent after the commit.
     pub fn command(&mut self, words: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Value> {
         let words: OwnedArgs = words.into_iter().collect();
-        let (command, _) = find(&words)?;
+        let (spec, command, _) = find(&words)?;
+        if crate::publishing::is_message(spec, &words)? {
+            self.messages.push(words);
+            return Ok(Value::Simple("QUEUED".to_owned()));
+        }
         self.step(|lane| {
             let savepoint = lane.transaction.savepoint();
             let result = execute(lane, command, &words);
@@ -146,7 +154,7 @@ pub(crate) fn delete(lane: &mut Lane, key: &[u8]) -> Result<bool, Fault> {
 }
 
 /// The data command that `words` name.
-pub(crate) fn find(words: &OwnedArgs) -> Result<(DataCommand, Mode)> {
+pub(crate) fn find(words: &OwnedArgs) -> Result<(&'static Spec, DataCommand, Mode)> {
     if words.args().is_empty() {
         return Err(Error::Invalid(
             "a command needs at least its name".to_owned(),
@@ -158,8 +166,10 @@ pub(crate) fn find(words: &OwnedArgs) -> Result<(DataCommand, Mode)> {
         Route::Data(_) if spec.name == "select" => Err(Error::Invalid(
             "choose the keyspace with `Options::keyspace`".to_owned(),
         )),
-        Route::Data(command) if spec.flags.contains(Flags::WRITE) => Ok((command, Mode::ReadWrite)),
-        Route::Data(command) => Ok((command, Mode::ReadOnly)),
+        Route::Data(command) if spec.flags.contains(Flags::WRITE) => {
+            Ok((spec, command, Mode::ReadWrite))
+        }
+        Route::Data(command) => Ok((spec, command, Mode::ReadOnly)),
         Route::Server(_) => {
             let name = spec.name;
             Err(Error::Invalid(format!(

@@ -171,6 +171,12 @@ impl Writer {
         header(&mut self.bytes, sigil, length);
     }
 
+    /// Starts a message of `length` parts that is no reply; an array in RESP2.
+    pub fn push(&mut self, length: usize) {
+        let sigil = self.pick(b'*', b'>');
+        header(&mut self.bytes, sigil, length);
+    }
+
     /// Starts a map of `pairs` keys and values; a flat array in RESP2.
     pub fn map(&mut self, pairs: usize) {
         let (sigil, length) = self.pick((b'*', pairs.saturating_mul(2)), (b'%', pairs));

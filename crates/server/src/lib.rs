@@ -3,7 +3,7 @@
 //! Each module names only those after it: `server` and `door` accept connections, `connection`
 //! runs their requests, `admin` answers those that are about the server rather than about data,
 //! `attach` looks after local clients, `tenants` owns what they work on, `functions` calls the sandbox,
-//! `placement` decides which calls their clients finish, `net` moves bytes, and
+//! `placement` decides which calls their clients finish, `channels` delivers messages, `net` moves bytes, and
 //! `executor` shares the workers out.
 
 #![deny(unsafe_code)]
@@ -13,6 +13,7 @@ mod admin;
 mod allocator;
 mod attach;
 mod capacity;
+mod channels;
 mod connection;
 mod door;
 mod executor;

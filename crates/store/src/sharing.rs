@@ -155,6 +155,11 @@ impl Store {
             .class()
     }
 
+    /// Two stores put every key in the same class if this is the same.
+    pub fn class_seed(&self) -> u64 {
+        self.hash(b"").0
+    }
+
     /// Asks to hear of the next write to a key of `class`: a client through [`Self::sleep`], and the
     /// server through [`Observer::awaited`]. Look for the key afterwards, in a new snapshot.
     pub fn arm(&self, class: u32) -> Armed {

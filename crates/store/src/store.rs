@@ -64,6 +64,7 @@ pub(crate) struct Lineage {
     absences: Arc<Absences>,
     observer: OnceLock<Box<dyn Observer>>,
     pub tap: OnceLock<Tap>,
+    pub post: OnceLock<Arc<dyn crate::Post>>,
     expired_keys: AtomicU64,
     evicted_keys: AtomicU64,
 }
@@ -75,6 +76,7 @@ impl Lineage {
             absences: Arc::default(),
             observer: OnceLock::new(),
             tap: OnceLock::new(),
+            post: OnceLock::new(),
             expired_keys: AtomicU64::new(0),
             evicted_keys: AtomicU64::new(0),
         })

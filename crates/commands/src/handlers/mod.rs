@@ -14,6 +14,7 @@ mod kinds;
 pub(crate) mod lcs;
 pub(crate) mod presence;
 pub(crate) mod probes;
+pub(crate) mod publish;
 pub(crate) mod ranges;
 pub(crate) mod rename;
 pub(crate) mod scan;

@@ -8,7 +8,7 @@ use hither_store::Transaction;
 use super::write_status_set;
 use crate::{
     Budget, Error, Flags, Keyword, Options, Outcome,
-    keys::{Access, EXCHANGES, Extent, REPLACES, SETS},
+    keys::{Access, EXCHANGES, Extent, NOT_A_KEY, REPLACES, SETS},
     lookup::resolve,
     work::WORD_NS,
 };
@@ -36,7 +36,7 @@ async fn write_keys(
     out: &mut Writer,
 ) -> Outcome {
     let spec = resolve(request).ok_or_else(|| Error::new("ERR Invalid command specified"))?;
-    if spec.keys.is_empty() {
+    if spec.keys.iter().all(|keys| keys.access == NOT_A_KEY) {
         return Err(Error::new("ERR The command has no key arguments"));
     }
     if !spec.accepts(request.len()) {

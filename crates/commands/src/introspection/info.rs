@@ -63,6 +63,11 @@ fn only_reads_keys(spec: &Spec) -> bool {
         && !spec.flags.contains(Flags::WRITE)
 }
 
+/// Publishing needs the right to write, but changes nothing.
+fn writes_data(spec: &Spec) -> bool {
+    spec.flags.contains(Flags::WRITE) && spec.group != Group::PubSub
+}
+
 fn flag_names(spec: &Spec) -> Vec<&'static str> {
     let has = |flag| spec.flags.contains(flag);
     let read_only_call = spec.route == Route::Server(ServerCommand::FcallRo);
@@ -71,7 +76,11 @@ fn flag_names(spec: &Spec) -> Vec<&'static str> {
         .iter()
         .any(|keys| matches!(keys.extent, Extent::Counted | Extent::Patterns));
     chosen(&[
-        (has(Flags::WRITE), "write"),
+        (writes_data(spec), "write"),
+        (
+            spec.group == Group::PubSub && spec.flags.contains(Flags::READ),
+            "pubsub",
+        ),
         (only_reads_keys(spec) || read_only_call, "readonly"),
         (has(Flags::GROWS), "denyoom"),
         (has(Flags::OPERATOR), "admin"),
@@ -99,7 +108,7 @@ pub(super) fn categories(spec: &Spec) -> Vec<&'static str> {
             "@keyspace",
         ),
         (only_reads_keys(spec), "@read"),
-        (has(Flags::WRITE), "@write"),
+        (writes_data(spec), "@write"),
         (spec.group == Group::Set || sorts, "@set"),
         (spec.group == Group::SortedSet || sorts, "@sortedset"),
         (spec.group == Group::List || sorts, "@list"),

@@ -8,6 +8,7 @@ mod generic;
 mod hashes;
 mod keyless;
 mod lists;
+mod pubsub;
 mod server;
 mod sets;
 mod sorted_sets;
@@ -18,7 +19,8 @@ use hither_store::Transaction;
 
 pub use self::{
     generic::GenericCommand, hashes::HashCommand, keyless::KeylessCommand, lists::ListCommand,
-    server::ServerCommand, sets::SetCommand, sorted_sets::SortedSetCommand, strings::StringCommand,
+    pubsub::PubSubCommand, server::ServerCommand, sets::SetCommand, sorted_sets::SortedSetCommand,
+    strings::StringCommand,
 };
 use crate::{
     Error, Spec,
@@ -33,6 +35,7 @@ const FAMILIES: &[&[Spec]] = &[
     sorted_sets::SPECS,
     generic::SPECS,
     keyless::SPECS,
+    pubsub::SPECS,
     server::SPECS,
     server::CONTAINERS,
 ];
@@ -54,6 +57,8 @@ pub enum DataCommand {
     Generic(GenericCommand),
     /// Touches no key.
     Keyless(KeylessCommand),
+    /// Publishes a message. Only the server can.
+    PubSub(PubSubCommand),
 }
 
 /// Runs `command`, which [`lookup`](crate::lookup) found for `args`, and writes its one reply.
@@ -78,6 +83,7 @@ pub async fn execute(
         DataCommand::SortedSet(command) => command.execute(transaction, args, out).await,
         DataCommand::Generic(command) => command.execute(transaction, args, out).await,
         DataCommand::Keyless(command) => command.execute(transaction, args, out).await,
+        DataCommand::PubSub(command) => command.execute(transaction, args, out).await,
     }
 }
 

@@ -7,6 +7,7 @@ pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
     Server "config" "Shows the server's settings.";
     Generic "object" "Tells how a value is stored.";
     Server "memory" "Tells how much memory a value takes.";
+    PubSub "pubsub" "Shows the tenant's channels.";
     Scripting "function" "Manages the tenant's libraries.";
     Scripting "placement" "Serves clients that finish calls themselves.";
     Tenant "tenant" "Manages tenants and their logins.";
@@ -40,6 +41,32 @@ super::declare::server_commands! {
         ClientKill "client|kill" -3 [DANGEROUS NO_MULTI] [],
             "<address|[ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME <YES|NO>]>",
             "Closes those of the tenant's connections that match.";
+        ClientUnblock "client|unblock" -3 [DANGEROUS NO_MULTI] [],
+            "id [TIMEOUT|ERROR]", "Ends the blocking command of one of the tenant's connections.";
+    }
+    PubSub {
+        Subscribe "subscribe" -2 [READ NO_MULTI] [],
+            "channel [channel ...]", "Listens to channels.";
+        PatternSubscribe "psubscribe" -2 [READ NO_MULTI] [],
+            "pattern [pattern ...]", "Listens to the channels that match glob patterns.";
+        ShardSubscribe "ssubscribe" -2 [READ NO_MULTI] [every(1, NOT_A_KEY)],
+            "shardchannel [shardchannel ...]", "Listens to shard channels.";
+        Unsubscribe "unsubscribe" -1 [READ NO_MULTI] [],
+            "[channel [channel ...]]", "Stops listening to these channels, or to all.";
+        PatternUnsubscribe "punsubscribe" -1 [READ NO_MULTI] [],
+            "[pattern [pattern ...]]", "Stops listening to these patterns, or to all.";
+        ShardUnsubscribe "sunsubscribe" -1 [READ NO_MULTI] [every(1, NOT_A_KEY)],
+            "[shardchannel [shardchannel ...]]", "Stops listening to these shard channels, or to all.";
+        PubSubChannels "pubsub|channels" -2 [READ] [],
+            "[pattern]", "Returns the channels that have a subscriber.";
+        PubSubCount "pubsub|numsub" -2 [READ] [],
+            "[channel [channel ...]]", "Returns the number of subscribers of each channel.";
+        PubSubPatternCount "pubsub|numpat" 2 [READ] [],
+            "", "Returns the number of patterns that have a subscriber.";
+        PubSubShardChannels "pubsub|shardchannels" -2 [READ] [],
+            "[pattern]", "Returns the shard channels that have a subscriber.";
+        PubSubShardCount "pubsub|shardnumsub" -2 [READ] [],
+            "[shardchannel [shardchannel ...]]", "Returns the number of subscribers of each shard channel.";
     }
     Generic {
         WaitKey "waitkey" 3 [READ] [every(1, INSPECTS)],

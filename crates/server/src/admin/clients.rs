@@ -7,7 +7,10 @@ use hither_limits::connections::{CLIENT_IDS, CLIENT_NAME_BYTES, NAME_BYTES};
 use hither_resp::{Args, Protocol, parse_integer};
 
 use super::Admin;
-use crate::tenants::{Card, OPERATOR, Role};
+use crate::{
+    channels::Family,
+    tenants::{Card, OPERATOR, Release, Role},
+};
 
 /// Checks a connection's name. `CLIENT LIST` separates its fields by spaces and its lines by breaks.
 pub(crate) fn client_name(word: &[u8]) -> Result<String, Error> {
@@ -29,7 +32,7 @@ fn printable(what: &str, word: &[u8]) -> Result<String, Error> {
 }
 
 /// One line of `CLIENT LIST`, with the fields that clients expect of Redis. Arguments lie in
-/// the input buffer and replies in one output buffer, so `argv-mem`, `obl` and `oll` are zero.
+/// the input buffer and replies in one output buffer, so `argv-mem` and `obl` are zero.
 pub(super) fn describe(card: &Card) -> String {
     let details = card.details.lock();
     let queued = card.queued.load(Relaxed);
@@ -37,10 +40,23 @@ pub(super) fn describe(card: &Card) -> String {
         card.memory.pending.load(Relaxed),
         card.memory.unsent.load(Relaxed),
     );
+    let inbox = details.inbox.upgrade();
+    let [sub, psub, ssub] = [Family::Channel, Family::Pattern, Family::Shard]
+        .map(|family| inbox.as_ref().map_or(0, |it| it.subscriptions(family)));
+    let (messages, message_bytes) = inbox.map_or((0, 0), |it| (it.len(), it.held_bytes()));
+    let flags = [
+        (sub + psub + ssub > 0, 'P'),
+        (queued >= 0, 'x'),
+        (card.blockage.is_blocked(), 'b'),
+    ];
+    let flags: String = flags
+        .into_iter()
+        .filter_map(|(is_set, flag)| is_set.then_some(flag))
+        .collect();
     let command = hither_commands::all().nth(card.command.load(Relaxed));
     format!(
-        "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub=0 psub=0 ssub=0 multi={queued} \
-         qbuf={pending} qbuf-free={} argv-mem=0 multi-mem={} obl=0 oll=0 omem={unsent} tot-mem={} events={} cmd={} user={} redir=-1 \
+        "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={sub} psub={psub} ssub={ssub} multi={queued} \
+         qbuf={pending} qbuf-free={} argv-mem=0 multi-mem={} obl=0 oll={messages} omem={} tot-mem={} events={} cmd={} user={} redir=-1 \
          resp={} lib-name={} lib-ver={}\n",
         card.id,
         card.ends.peer,
@@ -49,11 +65,12 @@ pub(super) fn describe(card: &Card) -> String {
         details.name,
         card.opened.elapsed().as_secs(),
         card.task.idle().as_secs(),
-        if queued < 0 { "N" } else { "x" },
+        if flags.is_empty() { "N" } else { &flags },
         card.keyspace.load(Relaxed),
         card.memory.input.load(Relaxed).saturating_sub(pending),
         card.memory.queued.load(Relaxed),
-        card.memory.total.load(Relaxed),
+        unsent + message_bytes,
+        card.memory.total.load(Relaxed) + message_bytes,
         if unsent > 0 { "w" } else { "r" },
         command.map_or("NULL", |spec| spec.name),
         details.user,
@@ -67,12 +84,29 @@ pub(super) fn describe(card: &Card) -> String {
     )
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Type {
+    Normal,
+    Subscriber,
+    /// No connection is of these.
+    Replication,
+}
+
+impl Type {
+    fn of(card: &Card) -> Self {
+        let inbox = card.details.lock().inbox.upgrade();
+        match inbox.is_some_and(|it| it.is_subscribed()) {
+            true => Self::Subscriber,
+            false => Self::Normal,
+        }
+    }
+}
+
 /// Which connections a command is about.
 #[derive(Default)]
 struct Filter<'a> {
     ids: BTreeSet<u64>,
-    /// Every connection is of the type `normal`.
-    other_type: bool,
+    kind: Option<Type>,
     user: Option<&'a [u8]>,
     peer: Option<&'a [u8]>,
     local: Option<&'a [u8]>,
@@ -84,7 +118,7 @@ impl Filter<'_> {
         let is =
             |wanted: Option<&[u8]>, actual: &str| wanted.is_none_or(|it| it == actual.as_bytes());
         (self.ids.is_empty() || self.ids.contains(&card.id))
-            && !self.other_type
+            && self.kind.is_none_or(|kind| kind == Type::of(card))
             && self.skipped_id != Some(card.id)
             && is(self.peer, &card.ends.peer)
             && is(self.local, &card.ends.local)
@@ -147,9 +181,7 @@ impl Admin<'_> {
         };
         let (mut killed, mut after) = (0, 0);
         while let Some(card) = self.tenant.next_client(after) {
-            // A further login of the operator's tenant is not the operator.
-            let outranks = self.role != Role::Operator && card.details.lock().user == OPERATOR;
-            if filter.accepts(&card) && !outranks {
+            if filter.accepts(&card) && self.may_disturb(&card) {
                 killed += 1;
                 match card.id == self.card.id {
                     true => card.leaving.store(true, Relaxed),
@@ -165,6 +197,39 @@ impl Admin<'_> {
             (false, _) => self.out.integer(killed),
         }
         Ok(())
+    }
+
+    pub(super) async fn client_unblock(&mut self, args: Args<'_>) -> Result<(), Error> {
+        if args.len() > 4 {
+            return Err(super::misused(args, "CLIENT"));
+        }
+        let how = match args.get(3).map(Keyword::new).as_ref().map(Keyword::name) {
+            None | Some(b"timeout") => Release::Timeout,
+            Some(b"error") => Release::Error,
+            Some(_) => {
+                return Err(Error::new(
+                    "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR",
+                ));
+            }
+        };
+        let id = hither_commands::integer(args.at(2))?;
+        let card = u64::try_from(id).ok().and_then(|id| {
+            self.tenant
+                .next_client(id.checked_sub(1)?)
+                .filter(|card| card.id == id)
+        });
+        let mut was_blocked = false;
+        if let Some(card) = card.filter(|card| self.may_disturb(card)) {
+            was_blocked = card.blockage.release(how).await;
+            card.task.nudge();
+        }
+        self.out.integer(was_blocked.into());
+        Ok(())
+    }
+
+    /// A further login of the operator's tenant is not the operator.
+    fn may_disturb(&self, card: &Card) -> bool {
+        self.role == Role::Operator || card.details.lock().user != OPERATOR
     }
 
     async fn filter<'a>(
@@ -184,9 +249,10 @@ impl Admin<'_> {
             let mut used = 2;
             match (option.name(), Keyword::new(value).name()) {
                 (b"id", _) => used = 1 + self.read_ids(rest.skip(1), &mut filter.ids)?,
-                (b"type", b"normal") => filter.other_type = false,
-                (b"type", b"master" | b"primary" | b"slave" | b"replica" | b"pubsub") => {
-                    filter.other_type = true
+                (b"type", b"normal") => filter.kind = Some(Type::Normal),
+                (b"type", b"pubsub") => filter.kind = Some(Type::Subscriber),
+                (b"type", b"master" | b"primary" | b"slave" | b"replica") => {
+                    filter.kind = Some(Type::Replication)
                 }
                 (b"type", _) => {
                     return Err(Error::quoting("ERR Unknown client type '", value, "'"));

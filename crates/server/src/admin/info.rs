@@ -9,6 +9,7 @@ use hither_store::Clock;
 
 use super::{Admin, REDIS_VERSION};
 use crate::{
+    channels::Family,
     human_size,
     tenants::{Role, eviction_name},
 };
@@ -102,6 +103,8 @@ fn clients(admin: &Admin<'_>, fields: &mut Fields) {
         ("connected_clients", &admin.tenant.connections()),
         ("maxclients", &admin.tenant.quotas().connections),
         ("blocked_clients", &admin.tenant.waiters.len()),
+        ("pubsub_clients", &admin.tenant.channels.subscribers()),
+        ("total_blocking_keys", &admin.tenant.waiters.keys()),
     ]);
 }
 
@@ -145,6 +148,16 @@ fn stats(admin: &Admin<'_>, fields: &mut Fields) {
         ("keyspace_misses", &total.misses),
         ("total_error_replies", &total.errors),
         ("transaction_conflicts", &total.conflicts),
+    ]);
+    let channels = &admin.tenant.channels;
+    fields.add(&[
+        ("pubsub_channels", &channels.count(Family::Channel)),
+        ("pubsub_patterns", &channels.count(Family::Pattern)),
+        ("pubsubshard_channels", &channels.count(Family::Shard)),
+        (
+            "client_output_buffer_limit_disconnections",
+            &channels.overflows(),
+        ),
     ]);
 }
 

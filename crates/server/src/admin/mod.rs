@@ -2,6 +2,7 @@
 //!
 //! What they show or change is the caller's own tenant's, unless the caller is the operator.
 
+mod channels;
 mod clients;
 mod config;
 mod info;
@@ -16,6 +17,7 @@ use hither_store::Transaction;
 
 pub(crate) use self::clients::client_name;
 use crate::{
+    channels::Family,
     shared::Shared,
     tenants::{Card, Role, Tenant},
 };
@@ -45,6 +47,14 @@ impl Admin<'_> {
             ClientInfo => self.out.verbatim(&clients::describe(self.card)),
             ClientList => self.client_list(args).await?,
             ClientKill => self.client_kill(args).await?,
+            ClientUnblock => self.client_unblock(args).await?,
+            PubSubChannels => self.pubsub_channels(Family::Channel, args).await?,
+            PubSubShardChannels => self.pubsub_channels(Family::Shard, args).await?,
+            PubSubCount => self.pubsub_numsub(Family::Channel, args).await?,
+            PubSubShardCount => self.pubsub_numsub(Family::Shard, args).await?,
+            PubSubPatternCount => self
+                .out
+                .integer(self.tenant.channels.count(Family::Pattern) as i64),
             Info => self.info(args).await,
             ConfigGet => self.config_get(args).await,
             TenantCreate => self.tenant_create(args)?,
@@ -55,10 +65,11 @@ impl Admin<'_> {
             TenantReset => self.tenant_reset(args).await?,
             TenantList => self.tenant_list().await?,
             TenantUsage => self.tenant_usage(args).await?,
-            Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec | Discard | Watch
-            | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch | PlacementCommit
-            | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList | FunctionDelete
-            | FunctionFlush | FunctionLogs | FunctionStats => {
+            Subscribe | PatternSubscribe | ShardSubscribe | Unsubscribe | PatternUnsubscribe
+            | ShardUnsubscribe | Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec
+            | Discard | Watch | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch
+            | PlacementCommit | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList
+            | FunctionDelete | FunctionFlush | FunctionLogs | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }
         }
@@ -70,4 +81,10 @@ impl Admin<'_> {
         let found = short.and_then(|name| self.shared.tenants.get(str::from_utf8(name).ok()?));
         found.ok_or_else(|| Error::quoting("ERR no such tenant '", name, "'"))
     }
+}
+
+/// The error for a subcommand of `command` with more words than it takes.
+fn misused(args: Args<'_>, command: &str) -> Error {
+    let before = "ERR unknown subcommand or wrong number of arguments for '";
+    Error::quoting(before, args.at(1), &format!("'. Try {command} HELP."))
 }

@@ -37,8 +37,10 @@ impl Member {
         let Route::Data(command) = spec.route else {
             return false;
         };
-        let ready =
-            spec.flags.contains(Flags::READ) && !self.multi.is_open() && self.role.allows(spec);
+        let ready = spec.flags.contains(Flags::READ)
+            && !self.multi.is_open()
+            && self.subscriber.is_none()
+            && self.role.allows(spec);
         if !(ready
             && self
                 .transaction

@@ -157,7 +157,10 @@ impl Session {
             name => format!("{}/{name}", tenant.name),
         };
         match &mut self.member {
-            Some(member) if Arc::ptr_eq(&member.seat.tenant, &tenant) => member.role = login.role,
+            Some(member) if Arc::ptr_eq(&member.seat.tenant, &tenant) => {
+                member.role = login.role;
+                member.subscriber.take_if(|_| login.role == Role::CallOnly);
+            }
             member => {
                 let keyspace = member
                     .as_ref()

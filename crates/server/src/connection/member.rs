@@ -14,6 +14,7 @@ use hither_store::{Mode, Transaction};
 use super::{multi::Multi, placed::Deploying};
 use crate::{
     admin::Admin,
+    channels::Subscriber,
     executor::within,
     functions::Caller,
     placement::Placer,
@@ -26,6 +27,8 @@ pub(super) struct Member {
     pub caller: Caller,
     pub placer: Placer,
     pub multi: Multi,
+    /// Nothing unless it subscribes to something.
+    pub subscriber: Option<Box<Subscriber>>,
     pub role: Role,
     /// What the current batch has done.
     pub tally: Tally,
@@ -44,6 +47,7 @@ impl Member {
             caller: Caller::new(tenant.libraries.clone()),
             placer: Placer::new(card.ends.transport, card.task.clone()),
             multi: Multi::new(tenant.account.clone()),
+            subscriber: None,
             role,
             tally: Tally::default(),
             extra_work_ns: 0,
@@ -136,7 +140,7 @@ impl Member {
             ServerCommand::FunctionFlush => return caller.function_flush(args, out),
             // As in Redis, nothing blocks inside a transaction.
             ServerCommand::WaitKey => {
-                super::socket_commands::timeout(args.at(2))?;
+                hither_commands::timeout(args.at(2))?;
                 out.integer(transaction.get(args.at(1)).is_some().into());
                 return Ok(());
             }

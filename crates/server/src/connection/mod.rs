@@ -5,6 +5,7 @@
 //! slowed down by its own socket and holds a bounded amount of memory.
 
 mod attempts;
+mod blocking;
 mod buffers;
 mod login;
 mod member;
@@ -12,6 +13,7 @@ mod multi;
 mod placed;
 mod session;
 mod socket_commands;
+mod subscriptions;
 
 use std::{
     io::{self, ErrorKind, IoSlice},
@@ -124,6 +126,9 @@ impl Connection {
                 }
                 Stop::BatchFull => self.session.pace(1000).await,
                 Stop::NeedMore => {
+                    if self.session.is_subscribed() {
+                        Box::pin(self.write_messages()).await?;
+                    }
                     self.send().await?;
                     self.receive().await?;
                 }
@@ -151,14 +156,16 @@ impl Connection {
         }
         for (index, &spec) in specs[..count].iter().enumerate() {
             let (args, before_bytes) = (self.requests.get(index), self.session.out.held_bytes());
+            let last_word_bytes = args.at(args.len() - 1).len();
             if !self.session.run_at_once(spec, args) {
-                if let Some(spec) = spec.filter(|spec| self.session.needs_socket(spec)) {
-                    Box::pin(self.run_socket_command(spec, index)).await?;
-                    yield_now().await;
-                    continue;
+                if self.session.is_subscribed() {
+                    Box::pin(self.catch_up()).await?;
                 }
                 self.session.note_waiting(count - index - 1, &self.requests);
-                self.session.run(spec, args).await;
+                match spec.filter(|spec| self.session.needs_socket(spec)) {
+                    Some(spec) => Box::pin(self.run_socket_command(spec, index)).await?,
+                    None => self.session.run(spec, self.requests.get(index)).await,
+                }
                 if self.session.closing {
                     break;
                 }
@@ -175,8 +182,7 @@ impl Connection {
                 yield_now().await;
             } else {
                 let unsent_bytes = self.session.out.held_bytes();
-                let copied_bytes =
-                    unsent_bytes.saturating_sub(before_bytes) + args.at(args.len() - 1).len();
+                let copied_bytes = unsent_bytes.saturating_sub(before_bytes) + last_word_bytes;
                 self.session.pace(150 + copied_bytes / 4).await;
             }
         }

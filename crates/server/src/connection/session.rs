@@ -9,7 +9,7 @@ use hither_commands::{Error, Flags, Route, ServerCommand, Spec};
 use hither_resp::{Args, Writer};
 use hither_store::yield_now;
 
-use super::member::Member;
+use super::{member::Member, subscriptions::is_ping};
 use crate::{capacity::Ticket, shared::Shared, tenants::Card};
 
 const DENIED: &str = "DENIED This server has no password, so it takes connections only from its own \
@@ -81,7 +81,11 @@ impl Session {
             return self.refuse(Some(spec), &error);
         }
         self.card.command.store(spec.index, Relaxed);
+        let is_listeners_ping = self.only_listens() && is_ping(spec);
         let result = match (&mut self.member, spec.route) {
+            (Some(member), _) if is_listeners_ping => {
+                Box::pin(member.ping_listener(args, &mut self.out)).await
+            }
             (Some(member), _) if !spec.flags.contains(Flags::NO_AUTH) => {
                 member.run(spec, args, &mut self.out).await
             }
@@ -120,7 +124,7 @@ impl Session {
         }
     }
 
-    fn permit(&self, spec: &Spec) -> Result<(), Error> {
+    pub(super) fn permit(&self, spec: &Spec) -> Result<(), Error> {
         match &self.member {
             None if spec.flags.contains(Flags::NO_AUTH) => Ok(()),
             None => Err(login_required()),
@@ -136,6 +140,7 @@ impl Session {
                     spec.name
                 )))
             }
+            Some(_) if self.only_listens() => Self::permit_listener(spec),
             Some(_) => Ok(()),
         }
     }

@@ -13,6 +13,7 @@ use hither_store::Account;
 use mio::{Interest, Token};
 use rustix::{
     buffer::spare_capacity,
+    event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
     net::{RecvFlags, SendFlags},
 };
@@ -58,9 +59,6 @@ impl Socket {
     #[inline]
     pub async fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         poll_fn(|_| {
-            if self.task.take(Readiness::Nudged) {
-                return Poll::Ready(Err(ErrorKind::Interrupted.into()));
-            }
             if !self.ahead.is_empty() {
                 return Poll::Ready(Ok(self.ahead.take(buffer)));
             }
@@ -76,6 +74,10 @@ impl Socket {
                     Err(Errno::AGAIN) => {}
                     Err(error) => return Poll::Ready(Err(error.into())),
                 }
+            }
+            // Input comes first, so that a flood of messages cannot keep a subscriber from being heard.
+            if self.task.take(Readiness::Nudged) {
+                return Poll::Ready(Err(ErrorKind::Interrupted.into()));
             }
             self.wait_for(Interest::READABLE)
         })
@@ -132,6 +134,12 @@ impl Socket {
             true => Poll::Ready(Err(ErrorKind::UnexpectedEof.into())),
             false => self.wait_for(Interest::READABLE),
         }
+    }
+
+    /// Asks the kernel whether the peer has closed, which a worker may not have noticed yet.
+    pub fn has_peer_closed(&self) -> bool {
+        let mut asked = [PollFd::new(&self.socket, PollFlags::RDHUP)];
+        poll(&mut asked, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
     }
 
     pub fn inner(&self) -> &socket2::Socket {

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicBool, AtomicIsize, AtomicUsize},
     },
     time::Instant,
@@ -11,11 +11,11 @@ use std::{
 use hither_resp::Protocol;
 use parking_lot::Mutex;
 
-use super::Tenant;
-use crate::{executor::Task, net::Accepted};
+use super::{Tenant, waiters::Blockage};
+use crate::{channels::Inbox, executor::Task, net::Accepted};
 
 /// The parts of a connection's description that its own commands set.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Details {
     pub name: String,
     pub library_name: String,
@@ -23,6 +23,8 @@ pub(crate) struct Details {
     /// As it was given to `AUTH`.
     pub user: String,
     pub protocol: Protocol,
+    /// It lives while the connection subscribes to anything.
+    pub inbox: Weak<Inbox>,
 }
 
 /// The bytes that a connection held when it last sent or waited.
@@ -51,6 +53,7 @@ pub(crate) struct Card {
     /// The commands queued since `MULTI`, or -1.
     pub queued: AtomicIsize,
     pub memory: Memory,
+    pub blockage: Blockage,
     /// Set when it has killed itself, which takes effect after the reply.
     pub leaving: AtomicBool,
 }
@@ -67,6 +70,7 @@ impl Card {
             command: AtomicUsize::new(usize::MAX),
             queued: AtomicIsize::new(-1),
             memory: Memory::default(),
+            blockage: Blockage::default(),
             leaving: AtomicBool::new(false),
         })
     }

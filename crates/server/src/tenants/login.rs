@@ -100,6 +100,7 @@ impl Role {
             Self::ReadOnly => {
                 !spec.flags.intersects(Flags::OPERATOR | Flags::WRITE)
                     && !is(ServerCommand::ClientKill)
+                    && !is(ServerCommand::ClientUnblock)
             }
             // A library's code and its log may hold what its callers are not meant to see.
             Self::CallOnly => {

@@ -21,4 +21,5 @@ pub(crate) use self::{
     registry::{OPERATOR, Tenants},
     tenant::{Refusal, Tenant},
     usage::Tally,
+    waiters::{Place as WaitingPlace, Release, Wanted},
 };

@@ -89,12 +89,18 @@ impl Tenants {
         };
         let store = create(self.capacity_bytes(name, quotas), account.clone())
             .map_err(|error| format!("ERR cannot map memory for the tenant: {error}"))?;
+        let share = self.executor.share(quotas.weight);
         let tenant = Arc::new(Tenant {
             name: name.to_owned(),
             libraries: Libraries::new(self.functions.clone(), account.clone()),
             overdraft: Overdraft::new(account.clone()),
+            channels: crate::channels::Channels::new(
+                account.clone(),
+                self.executor.clone(),
+                share.clone(),
+            ),
             account,
-            share: self.executor.share(quotas.weight),
+            share,
             usage: Default::default(),
             waiters: Default::default(),
             file_ticket: Mutex::default(),

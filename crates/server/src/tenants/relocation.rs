@@ -126,9 +126,9 @@ impl Tenants {
                 let code = if cause.is_some() { "ERR" } else { "OOM" };
                 format!("{code} cannot move the tenant's data to another arena: {error}")
             })?;
-            // Idle connections let go of the old arena once they are woken.
+            // Idle connections let go of the old arena once they are woken, and waiters arm the new.
             tenant.for_each_task(|task| task.nudge()).await;
-            tenant.waiters.wake(u32::MAX);
+
             executor.spawn(tenant.share.clone(), |_| async move {
                 drop_last(old, &mover).await
             });

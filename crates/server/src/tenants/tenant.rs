@@ -47,6 +47,7 @@ pub(crate) struct Tenant {
     /// Pays for the file that an arena keeps open while clients may attach to it.
     pub file_ticket: Mutex<Option<crate::capacity::Ticket>>,
     pub waiters: super::waiters::Waiters,
+    pub channels: Arc<crate::channels::Channels>,
     pub(super) attachments: Mutex<BTreeMap<hither_store::Owner, super::Attached>>,
     pub libraries: Arc<Libraries>,
     pub(super) store: Mutex<Arc<Store>>,

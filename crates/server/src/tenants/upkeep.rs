@@ -103,6 +103,7 @@ pub(super) fn start(
     };
     let store = tenant.store();
     store.observe(bell.clone());
+    store.set_post(tenant.channels.clone());
     let hoard = Hoard {
         all_bytes: all_warm_bytes,
         own_bytes: 0,

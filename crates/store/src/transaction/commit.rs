@@ -42,7 +42,7 @@ impl Transaction {
     #[inline(always)]
     pub fn try_commit(&mut self) -> Option<Result<(), Error>> {
         let result = match self.writes.len() {
-            0 => self.verdict(),
+            0 if !self.publishes_reads() => self.verdict(),
             1 if self.is_admitted() => self.commit_one()?,
             _ => return None,
         };
@@ -137,6 +137,9 @@ impl Transaction {
         } else {
             result
         };
+        if result.is_ok() {
+            self.dispatch_messages();
+        }
         self.end_attempt();
         match result {
             Ok(()) => self.end_trouble(),

@@ -10,6 +10,7 @@ mod collections;
 mod commit;
 mod holding;
 mod lock;
+mod messages;
 mod read;
 mod read_many;
 mod read_set;

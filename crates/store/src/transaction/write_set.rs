@@ -7,10 +7,11 @@ use hither_arena::Urgency;
 use hither_limits::{KEYSPACES, KIB};
 
 use crate::{
-    Entry, Pin, Store,
+    Entry, Message, Pin, Store,
     collection::{Drafts, Mark, Nodes},
     entry::Place,
     index::Hash,
+    post::MESSAGE_BYTES,
 };
 
 /// Up to this many writes are searched one by one.
@@ -50,6 +51,7 @@ pub struct Savepoint {
     bytes: usize,
     pins: usize,
     pub(super) drafts: Mark,
+    messages: usize,
 }
 
 #[derive(Default)]
@@ -61,6 +63,8 @@ pub(super) struct WriteSet {
     pub pins: Vec<Arc<Pin>>,
     /// Collections.
     pub drafts: Drafts,
+    /// What is published on commit.
+    pub messages: Vec<Message>,
     /// The last write under each name. A tree, since a hash table stalls when it grows.
     index: BTreeMap<u64, u32>,
     indexed: usize,
@@ -85,7 +89,10 @@ impl WriteSet {
 
     #[inline(always)]
     pub fn held_bytes(&self) -> usize {
-        self.writes.len() * (size_of::<Write>() + 24) + self.bytes.len() + self.drafts.held_bytes()
+        self.writes.len() * (size_of::<Write>() + 24)
+            + self.bytes.len()
+            + self.drafts.held_bytes()
+            + self.messages.len() * MESSAGE_BYTES
     }
 
     /// The bytes of a value that only this attempt can see.
@@ -218,12 +225,17 @@ impl WriteSet {
             bytes: self.bytes.len(),
             pins: self.pins.len(),
             drafts: self.drafts.mark(),
+            messages: self.messages.len(),
         }
     }
 
     /// Takes back up to `most` of the writes since `savepoint`, and returns whether it is done.
     pub fn rewind(&mut self, savepoint: Savepoint, most: usize) -> bool {
         for _ in 0..most {
+            if self.messages.len() > savepoint.messages {
+                self.messages.pop();
+                continue;
+            }
             let done = self.writes.len() <= savepoint.writes;
             let Some(write) = self.writes.pop_if(|_| !done) else {
                 self.bytes.truncate(savepoint.bytes);
@@ -247,7 +259,7 @@ impl WriteSet {
         self.writes.clear();
         self.bytes.clear();
         self.drafts.clear();
-        if self.flushes || self.indexed > 0 || !self.pins.is_empty() {
+        if self.flushes || self.indexed > 0 || !self.pins.is_empty() || !self.messages.is_empty() {
             self.clear_rest();
         }
     }
@@ -255,6 +267,7 @@ impl WriteSet {
     #[cold]
     fn clear_rest(&mut self) {
         self.pins.clear();
+        self.messages.clear();
         self.index.clear();
         (self.indexed, self.last_flush, self.flushes) = (0, [None; KEYSPACES], false);
     }

@@ -1,0 +1,6 @@
+//! Publishing and subscribing, and the blocking commands.
+
+mod attached;
+mod channels;
+mod fixtures;
+mod like_valkey;
