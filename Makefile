@@ -24,7 +24,7 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm valkey python
+	@scripts/setup rust wasm valkey clients
 	cargo test --workspace --locked
 	@$(MAKE) --no-print-directory prove
 
