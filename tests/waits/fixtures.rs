@@ -30,6 +30,22 @@ pub fn assert_silent(raw: &mut Raw) {
     assert_eq!(ask(raw, "PING last"), "[pong last]");
 }
 
+/// Sends a command, and waits until `observer`'s tenant has one more blocked connection.
+#[track_caller]
+pub fn blocked(mut raw: Raw, observer: &mut Client, line: &str) -> Raw {
+    let before = info(observer, "blocked_clients");
+    raw.send(&words(line));
+    await_blocked(observer, before + 1);
+    raw
+}
+
+#[track_caller]
+pub fn await_blocked(observer: &mut Client, count: usize) {
+    eventually("the blocked are counted", || {
+        info(observer, "blocked_clients") == count
+    });
+}
+
 /// The library in `runner.wat`.
 pub fn runner() -> Vec<u8> {
     wat::parse_str(include_str!("runner.wat")).unwrap()

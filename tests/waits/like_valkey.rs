@@ -122,3 +122,56 @@ fn a_transaction_publishes_only_if_it_runs() {
         1 1 MULTI; 1 1 PUBLISH a 1; 1 1 INCR key; 1 1 PUBSUB NUMSUB a; 1 1 PUBLISH a 2; 0 1 PING; 1 1 EXEC; 0 3 PING",
     );
 }
+
+#[test]
+fn each_pop_waits_and_is_served() {
+    compare(
+        BOTH,
+        "0 ! BLPOP a b 0; 1 1 RPUSH b 1 2 3; 0 1; 0 1 BRPOP a b 0; 0 1 BLPOP a b 0
+        0 ! BRPOP a a 100; 1 1 RPUSH a 1 2; 0 1; 1 1 LRANGE a 0 -1; 1 1 DEL a
+        0 ! BLMOVE a b LEFT RIGHT 0; 2 ! BRPOPLPUSH b c 0; 3 ! BLPOP c 0; 1 1 RPUSH a far; 0 1; 2 1; 3 1
+        0 ! BLMPOP 0 2 a b RIGHT COUNT 2; 1 1 RPUSH b 1 2 3; 0 1; 1 1 FLUSHALL
+        0 ! BZPOPMIN y z 0; 1 1 ZADD z 1.5 low 2 high; 0 1; 0 1 BZPOPMAX y z 0
+        0 ! BZPOPMAX z 0; 1 1 ZADD z 1 low inf high; 0 1; 1 1 DEL z
+        0 ! BZMPOP 0 2 y z MIN COUNT 5; 1 1 ZADD y 1 a 2 b; 0 1; 1 1 DBSIZE
+        0 1 BLPOP a 0.01; 0 1 BRPOP a 0.0001; 0 1 BLMOVE a b LEFT LEFT 0.01; 0 1 BRPOPLPUSH a b 0.01
+        0 1 BLMPOP 0.01 1 a LEFT; 0 1 BZPOPMIN a 0.01; 0 1 BZPOPMAX a 0.01; 0 1 BZMPOP 0.01 1 a MAX
+        0 1 BLPOP a -1; 0 1 BLPOP a x; 0 1 BLPOP a 1e300; 0 1 BLMOVE a b UP DOWN 0; 0 1 BLMPOP 0 0 a LEFT
+        0 1 BLMPOP 0 1 a LEFT COUNT 0; 0 1 BZMPOP 0 3 a MIN; 1 1 SET text x; 0 1 BLPOP a text 0
+        0 1 MULTI; 0 1 BLPOP a 0; 0 1 BLMOVE a b LEFT LEFT 0; 0 1 BZPOPMIN a 0; 0 1 EXEC",
+    );
+}
+
+#[test]
+fn waiters_are_served_in_order_by_any_write() {
+    compare(
+        BOTH,
+        "0 ! BLPOP a 0; 2 ! BLPOP b a 0; 3 ! BLPOP a 0; 1 1 RPUSH a 1 2; 0 1; 2 1; 0 ! BLPOP a 0
+        1 1 RPUSH a 3; 3 1; 1 1 RPUSH a 4; 0 1
+        0 ! BLPOP a 0; 2 ! BLPOP a b 0; 1 1 MULTI; 1 1 RPUSH a 1; 1 1 RPUSH b 2; 1 1 EXEC; 0 1; 2 1
+        0 ! BLPOP a 0; 1 1 MULTI; 1 1 RPUSH a gone; 1 1 DEL a; 1 1 EXEC; 1 1 SET a text; 1 1 DEL a; 0 !
+        2 ! BZPOPMIN a 0; 1 1 ZADD a 1 member; 2 1; 0 !; 1 1 RPUSH b renamed; 1 1 RENAME b a; 0 1
+        0 ! BLPOP a 0; 1 1 RPUSH b 3 1 2; 1 1 COPY b a; 0 1; 1 1 DEL a; 0 ! BLPOP a 0; 1 1 SORT b STORE a; 0 1
+        1 1 FLUSHALL; 0 ! BLPOP a 0; 1 1 SELECT 1; 1 1 RPUSH a moved; 0 !; 1 1 MOVE a 0; 0 1
+        0 ! BLPOP a 0; 1 1 RPUSH a swapped; 1 1 SWAPDB 0 1; 0 1; 1 1 SELECT 0
+        0 ! BZPOPMIN z 0; 1 1 ZADD y 1 stored; 1 1 ZUNIONSTORE z 1 y; 0 1
+        0 ! BLMOVE a text LEFT LEFT 0; 2 ! BLPOP a 0; 1 1 SET text x; 1 1 RPUSH a kept; 0 1; 2 1
+        0 ! BLPOP a 0; 0 0 PING; 0 0 BLPOP a 0; 1 1 RPUSH a 1 2; 0 3",
+    );
+}
+
+#[test]
+fn a_waiter_can_be_unblocked_or_killed() {
+    compare(
+        BOTH,
+        "1 1 CLIENT UNBLOCK #0; 0 ! BLPOP a 0; 1 1 CLIENT UNBLOCK #0; 0 1; 1 1 CLIENT UNBLOCK #0
+        0 ! BLMOVE a b LEFT LEFT 0; 1 1 CLIENT UNBLOCK #0 timeout; 0 1; 0 ! BZPOPMIN a 0; 1 1 CLIENT UNBLOCK #0 x
+        1 1 CLIENT UNBLOCK x; 1 1 CLIENT UNBLOCK 0; 1 1 CLIENT UNBLOCK -1; 1 1 CLIENT UNBLOCK #0 ERROR x
+        1 1 CLIENT UNBLOCK #0 ERROR; 0 1; 0 1 PING; 0 ! BLPOP a 0; 2 ! BLPOP a 0; 1 1 CLIENT KILL ID #0
+        1 1 RPUSH a 1; 2 1; 3 1 SUBSCRIBE a; 1 1 CLIENT KILL TYPE pubsub",
+    );
+    compare(
+        &["3"],
+        "0 1 SUBSCRIBE news; 0 ! BLPOP a 0; 2 ! BLPOP a 0; 1 1 PUBLISH news x; 0 1; 0 !; 1 1 PUBLISH news y; 0 1; 1 1 RPUSH a 1 1; 0 1; 2 1",
+    );
+}

@@ -4,3 +4,4 @@ mod attached;
 mod channels;
 mod fixtures;
 mod like_valkey;
+mod pops;

@@ -26,7 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod attachment;
-
+mod blocking;
 mod buffer;
 mod collections;
 mod error;

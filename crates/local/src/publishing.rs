@@ -31,7 +31,10 @@ impl Store {
     pub(crate) fn send_message(&self, words: &OwnedArgs) -> Result<Value> {
         // A child of `fork` has an attachment of its own, and so never shares its parent's connection.
         let attachment = self.0.run(READ, |lane| Ok(lane.attachment.clone()))?;
-        let mut kept = attachment.publisher.lock();
+        crate::waiting::wait(|| self.exchange(&mut attachment.publisher.lock(), words))
+    }
+
+    fn exchange(&self, kept: &mut Option<UnixStream>, words: &OwnedArgs) -> Result<Value> {
         let socket = match kept.take().filter(|socket| !has_ended(socket)) {
             Some(socket) => socket,
             None => handshake::log_in(&self.0.options)?,

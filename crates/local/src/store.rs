@@ -246,7 +246,9 @@ impl Store {
         if publishing::is_message(spec, &words)? {
             return self.send_message(&words);
         }
-
+        if let Some(wait) = hither_commands::Wait::of(spec, words.args()) {
+            return self.pop(command, &words, wait);
+        }
         self.0
             .run(Plan { mode, timed: true }, |lane| -> Result<_, Fault> {
                 transaction::execute(lane, command, &words)

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hither_commands::{Error, Flags, Route, Spec, execute};
+use hither_commands::{Error, Flags, Route, Spec, Wait, execute};
 use hither_limits::{KEY_BYTES, waits::AWAITED_KEYS};
 use hither_resp::{Args, Writer};
 use hither_store::{Kind, yield_now};
@@ -42,7 +42,9 @@ impl<'a> Request<'a> {
     /// Nothing if its words are wrong, which running it will report.
     fn new(spec: &'a Spec, args: Args<'a>) -> Option<Self> {
         let (keys, kind, timeout) = match spec.route {
-            Route::Data(_) => return None,
+            Route::Data(_) => {
+                Wait::of(spec, args).map(|it| (it.keys, Some(it.kind), it.timeout))?
+            }
             Route::Server(_) => (
                 args.skip(1).take(1),
                 None,
@@ -286,6 +288,7 @@ impl Member {
         let (mark, savepoint) = (out.mark(), self.transaction.savepoint());
         execute(command, &mut self.transaction, request.args, out).await?;
         if look == Look::Ready && !out.is_null_since(mark) {
+            self.transaction.keep(savepoint);
             return Ok(Look::Ready);
         }
         out.rewind(mark);
