@@ -8,7 +8,7 @@ use hither_resp::Writer;
 use hither_store::{Charge, Entry, Pin, Transaction};
 
 use crate::{
-    Error,
+    Error, Outcome,
     work::{STRIDE_BYTES, copy_ns},
 };
 
@@ -101,6 +101,36 @@ impl Budget {
         }
         out.end_bulk();
         Ok(())
+    }
+}
+
+/// Follows a reply that is written piece by piece: charges for its memory and paces its copying.
+pub(crate) struct Meter {
+    pub budget: Budget,
+    counted_bytes: usize,
+}
+
+impl Meter {
+    #[inline]
+    pub fn new(out: &Writer) -> Self {
+        Self {
+            budget: Budget::new(out),
+            counted_bytes: out.held_bytes(),
+        }
+    }
+
+    /// Accounts for what has been written since the last call, and for `work_ns` besides.
+    #[inline]
+    pub async fn count(
+        &mut self,
+        transaction: &mut Transaction,
+        work_ns: usize,
+        out: &Writer,
+    ) -> Outcome {
+        self.budget.cover(transaction, out, 0)?;
+        let bytes = out.held_bytes() - std::mem::replace(&mut self.counted_bytes, out.held_bytes());
+        transaction.pace(work_ns + copy_ns(bytes)).await;
+        Ok(transaction.verdict()?)
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) const MEMBER_NS: usize = 500;
 /// The most that is copied or hashed between two chances to yield.
 pub(crate) const STRIDE_BYTES: usize = 16 * KIB;
 /// The most keys whose cache misses the store can overlap.
-const PREFETCH_KEYS: usize = 32;
+pub(crate) const PREFETCH_KEYS: usize = 32;
 
 /// Copying `bytes` to memory that may be touched for the first time.
 #[inline]
@@ -78,14 +78,18 @@ impl<'a> KeyWalk<'a> {
     }
 
     fn prefetch(&mut self, transaction: &Transaction) {
-        let keys = self.words.iter().step_by(self.step).take(PREFETCH_KEYS);
-        let mut bytes = 0;
-        let group = keys.clone().take_while(|key| {
-            bytes += key.len();
-            bytes <= STRIDE_BYTES
-        });
-        let count = group.count();
-        transaction.prefetch(keys.take(count));
-        self.prefetched = count.max(1);
+        let keys = self.words.iter().step_by(self.step);
+        self.prefetched = group_length(keys.clone());
+        transaction.prefetch(keys.take(self.prefetched));
     }
+}
+
+/// How many of the first `keys` to look up together: at least one, and no more than are quickly hashed.
+pub(crate) fn group_length<'a>(keys: impl Iterator<Item = &'a [u8]>) -> usize {
+    let mut bytes = 0;
+    let group = keys.take(PREFETCH_KEYS).take_while(|key| {
+        bytes += key.len();
+        bytes <= STRIDE_BYTES
+    });
+    group.count().max(1)
 }

@@ -6,7 +6,7 @@ use crate::{Error, Outcome, integer};
 
 /// How a time is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unit {
+pub(crate) enum Unit {
     Seconds,
     Milliseconds,
     UnixSeconds,

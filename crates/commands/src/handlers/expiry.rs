@@ -54,40 +54,8 @@ pub(crate) async fn expire(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
-) -> Outcome {
-    set_deadline(Unit::Seconds, "expire", transaction, args, out).await
-}
-
-pub(crate) async fn pexpire(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    set_deadline(Unit::Milliseconds, "pexpire", transaction, args, out).await
-}
-
-pub(crate) async fn expireat(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    set_deadline(Unit::UnixSeconds, "expireat", transaction, args, out).await
-}
-
-pub(crate) async fn pexpireat(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    set_deadline(Unit::UnixMilliseconds, "pexpireat", transaction, args, out).await
-}
-
-async fn set_deadline(
     unit: Unit,
     command: &str,
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
 ) -> Outcome {
     let conditions = Conditions::parse(transaction, args.skip(3)).await?;
     let deadline_ms = unit.deadline_ms(args.at(2), transaction.now_ms(), command)?;
@@ -101,43 +69,11 @@ async fn set_deadline(
     Ok(())
 }
 
-pub(crate) async fn ttl(
+pub(crate) async fn show(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
-) -> Outcome {
-    show_deadline(Unit::Seconds, transaction, args, out)
-}
-
-pub(crate) async fn pttl(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    show_deadline(Unit::Milliseconds, transaction, args, out)
-}
-
-pub(crate) async fn expiretime(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    show_deadline(Unit::UnixSeconds, transaction, args, out)
-}
-
-pub(crate) async fn pexpiretime(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    show_deadline(Unit::UnixMilliseconds, transaction, args, out)
-}
-
-fn show_deadline(
     unit: Unit,
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
 ) -> Outcome {
     out.integer(
         match transaction.get(args.at(1)).map(|entry| entry.deadline_ms()) {

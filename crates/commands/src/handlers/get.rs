@@ -1,15 +1,17 @@
 //! The commands that return whole strings.
 
 use hither_resp::{Args, Writer};
-use hither_store::Transaction;
+use hither_store::{Kind, Transaction};
 
 use super::{
     deadline::{self, Unit},
     kinds::get_string,
 };
 use crate::{
-    Budget, Error, Options, Outcome, reply_entry,
-    work::{KeyWalk, copy_ns},
+    Error, Options, Outcome,
+    reply::Meter,
+    reply_entry,
+    work::{KEY_NS, PREFETCH_KEYS, copy_ns, group_length},
 };
 
 pub(crate) async fn get(
@@ -75,18 +77,23 @@ pub(crate) async fn mget(
     args: Args<'_>,
     out: &mut Writer,
 ) -> Outcome {
-    let mut budget = Budget::new(out);
-    out.array(args.len() - 1);
-    let mut keys = KeyWalk::new(args.skip(1), 1);
-    while let Some(words) = keys.next(transaction).await {
-        // A key of another kind is nil here, and not an error.
-        let entry = get_string(transaction, words.at(0)).ok().flatten();
-        let before_bytes = out.held_bytes();
-        reply_entry(transaction, entry, out);
-        budget.cover(transaction, out, 0)?;
-        transaction
-            .pace(copy_ns(out.held_bytes() - before_bytes))
-            .await;
+    let (mut keys, mut meter) = (args.skip(1), Meter::new(out));
+    out.array(keys.len());
+    while !keys.is_empty() {
+        let group = keys.take(group_length(keys.iter()));
+        keys = keys.skip(group.len());
+        let (mut entries, mut found) = ([None; PREFETCH_KEYS], 0);
+        transaction.get_many(group.iter(), |entry| {
+            // A key of another kind is nil here, and not an error.
+            entries[found] = entry.filter(|entry| entry.kind() == Kind::String);
+            found += 1;
+        });
+        for (&entry, key) in entries.iter().zip(group) {
+            reply_entry(transaction, entry, out);
+            meter
+                .count(transaction, KEY_NS + copy_ns(key.len()), out)
+                .await?;
+        }
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 
 pub(crate) mod collections;
 pub(crate) mod counters;
-mod deadline;
+pub(crate) mod deadline;
 pub(crate) mod expiry;
 pub(crate) mod get;
 pub(crate) mod keyspace;

@@ -119,24 +119,8 @@ pub(crate) async fn setex(
     transaction: &mut Transaction,
     args: Args<'_>,
     out: &mut Writer,
-) -> Outcome {
-    set_expiring(Unit::Seconds, "setex", transaction, args, out).await
-}
-
-pub(crate) async fn psetex(
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
-) -> Outcome {
-    set_expiring(Unit::Milliseconds, "psetex", transaction, args, out).await
-}
-
-async fn set_expiring(
     unit: Unit,
     command: &str,
-    transaction: &mut Transaction,
-    args: Args<'_>,
-    out: &mut Writer,
 ) -> Outcome {
     let deadline_ms = unit.positive_deadline_ms(args.at(2), transaction.now_ms(), command)?;
     transaction

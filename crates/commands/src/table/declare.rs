@@ -11,13 +11,25 @@
 
 use std::pin::Pin;
 
-#[inline(always)]
-pub(super) fn inline<F>(future: F) -> F {
-    future
-}
+pub(super) type Boxed<'a> = Pin<Box<dyn Future<Output = crate::Outcome> + Send + 'a>>;
 
-pub(super) fn boxed<F>(future: F) -> Pin<Box<F>> {
-    Box::pin(future)
+/// The future of one row's handler.
+macro_rules! start {
+    (inline($handler:path $(, $extra:expr)*), $transaction:ident, $args:ident, $out:ident) => {
+        $handler($transaction, $args, $out $(, $extra)*)
+    };
+    (boxed($handler:path $(, $extra:expr)*), $transaction:ident, $args:ident, $out:ident) => {{
+        // Behind this function the handler is compiled once, and not in each crate that runs commands.
+        #[inline(never)]
+        fn start<'a>(
+            transaction: &'a mut hither_store::Transaction,
+            args: hither_resp::Args<'a>,
+            out: &'a mut hither_resp::Writer,
+        ) -> super::declare::Boxed<'a> {
+            Box::pin($handler(transaction, args, out $(, $extra)*))
+        }
+        start($transaction, $args, $out)
+    }};
 }
 
 macro_rules! spec {
@@ -67,7 +79,7 @@ macro_rules! data_commands {
             ) -> Result<(), $crate::Error> {
                 match self {$($(
                     Self::$variant => {
-                        super::declare::$storage($handler(transaction, args, out $(, $extra)*)).await
+                        super::declare::start!($storage($handler $(, $extra)*), transaction, args, out).await
                     }
                 )*)*}
             }
@@ -107,4 +119,4 @@ macro_rules! containers {
     }};
 }
 
-pub(super) use {containers, data_commands, server_commands, spec};
+pub(super) use {containers, data_commands, server_commands, spec, start};

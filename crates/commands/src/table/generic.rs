@@ -1,7 +1,9 @@
 //! The rows of the commands on keys of any kind.
 
 use crate::{
-    handlers::{collections::sort, expiry, keyspace, presence, rename, scan, storage},
+    handlers::{
+        collections::sort, deadline::Unit, expiry, keyspace, presence, rename, scan, storage,
+    },
     keys::*,
 };
 
@@ -41,21 +43,21 @@ super::declare::data_commands! {
             "[ASYNC|SYNC]", "Deletes every key of the database.";
         FlushAll "flushall" -1 [READ WRITE DANGEROUS] [] => inline(keyspace::flushall),
             "[ASYNC|SYNC]", "Deletes every key of all the tenant's databases.";
-        Expire "expire" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expire),
+        Expire "expire" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expire, Unit::Seconds, "expire"),
             "key seconds [NX|XX|GT|LT]", "Makes a key expire after some seconds.";
-        PExpire "pexpire" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::pexpire),
+        PExpire "pexpire" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expire, Unit::Milliseconds, "pexpire"),
             "key milliseconds [NX|XX|GT|LT]", "Makes a key expire after some milliseconds.";
-        ExpireAt "expireat" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expireat),
+        ExpireAt "expireat" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expire, Unit::UnixSeconds, "expireat"),
             "key unix-time-seconds [NX|XX|GT|LT]", "Makes a key expire at a time in seconds since 1970.";
-        PExpireAt "pexpireat" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::pexpireat),
+        PExpireAt "pexpireat" -3 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::expire, Unit::UnixMilliseconds, "pexpireat"),
             "key unix-time-milliseconds [NX|XX|GT|LT]", "Makes a key expire at a time in milliseconds since 1970.";
-        Ttl "ttl" 2 [READ FAST] [key(1, READS)] => inline(expiry::ttl),
+        Ttl "ttl" 2 [READ FAST] [key(1, READS)] => inline(expiry::show, Unit::Seconds),
             "key", "Returns the seconds that a key has left: -1 without a deadline, -2 without the key.";
-        PTtl "pttl" 2 [READ FAST] [key(1, READS)] => inline(expiry::pttl),
+        PTtl "pttl" 2 [READ FAST] [key(1, READS)] => inline(expiry::show, Unit::Milliseconds),
             "key", "Like TTL, in milliseconds.";
-        ExpireTime "expiretime" 2 [READ FAST] [key(1, READS)] => inline(expiry::expiretime),
+        ExpireTime "expiretime" 2 [READ FAST] [key(1, READS)] => inline(expiry::show, Unit::UnixSeconds),
             "key", "Returns a key's deadline in seconds since 1970: -1 without one, -2 without the key.";
-        PExpireTime "pexpiretime" 2 [READ FAST] [key(1, READS)] => inline(expiry::pexpiretime),
+        PExpireTime "pexpiretime" 2 [READ FAST] [key(1, READS)] => inline(expiry::show, Unit::UnixMilliseconds),
             "key", "Like EXPIRETIME, in milliseconds.";
         Persist "persist" 2 [READ WRITE FAST] [key(1, UPDATES)] => inline(expiry::persist),
             "key", "Removes a key's deadline.";
@@ -64,7 +66,7 @@ super::declare::data_commands! {
             "Sorts a list, a set or a sorted set, as numbers or as bytes. In a pattern, * stands for the element and -> leads to a hash's field.";
         SortRo "sort_ro" -2 [READ DANGEROUS] [key(1, READS), PATTERNS] => boxed(sort::sort, false),
             "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA]", "Like SORT, without STORE.";
-        ObjectEncoding "object|encoding" 3 [READ] [key(2, INSPECTS)] => inline(storage::encoding),
+        ObjectEncoding "object|encoding" 3 [READ] [key(2, INSPECTS)] => boxed(storage::encoding),
             "key", "Returns raw for a string, and packed or tree for a collection.";
     }
     Server {

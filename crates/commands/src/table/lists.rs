@@ -29,9 +29,9 @@ super::declare::data_commands! {
             "key [count]", "Removes and returns the rightmost element, or up to count of them.";
         LMPop "lmpop" -4 [READ WRITE] [counted(1, TAKES)] => boxed(pops::multi_pop, List),
             "numkeys key [key ...] <LEFT|RIGHT> [COUNT count]", "Pops from the first list that exists, and returns its key with the elements.";
-        LMove "lmove" 5 [READ WRITE GROWS] [key(1, TAKES), key(2, EXTENDS)] => inline(pops::lmove),
+        LMove "lmove" 5 [READ WRITE GROWS] [key(1, TAKES), key(2, EXTENDS)] => boxed(pops::lmove),
             "source destination <LEFT|RIGHT> <LEFT|RIGHT>", "Moves an element from an end of one list to an end of another, and returns it.";
-        RPopLPush "rpoplpush" 3 [READ WRITE GROWS] [key(1, TAKES), key(2, EXTENDS)] => inline(pops::rpoplpush),
+        RPopLPush "rpoplpush" 3 [READ WRITE GROWS] [key(1, TAKES), key(2, EXTENDS)] => boxed(pops::rpoplpush),
             "source destination", "The same as LMOVE with RIGHT LEFT.";
         BLPop "blpop" -3 [READ WRITE BLOCKS] [all_but_last(TAKES)] => boxed(pops::blocking_pop, List, Front),
             "key [key ...] timeout", "Pops the leftmost element of the first list that exists, and returns the key with it.";
@@ -39,9 +39,9 @@ super::declare::data_commands! {
             "key [key ...] timeout", "Like BLPOP, at the right.";
         BLMPop "blmpop" -5 [READ WRITE BLOCKS] [counted(2, TAKES)] => boxed(pops::blocking_multi_pop, List),
             "timeout numkeys key [key ...] <LEFT|RIGHT> [COUNT count]", "Like LMPOP, but waits for an element.";
-        BLMove "blmove" 6 [READ WRITE GROWS BLOCKS] [key(1, TAKES), key(2, EXTENDS)] => inline(pops::lmove),
+        BLMove "blmove" 6 [READ WRITE GROWS BLOCKS] [key(1, TAKES), key(2, EXTENDS)] => boxed(pops::lmove),
             "source destination <LEFT|RIGHT> <LEFT|RIGHT> timeout", "Like LMOVE, but waits for an element.";
-        BRPopLPush "brpoplpush" 4 [READ WRITE GROWS BLOCKS] [key(1, TAKES), key(2, EXTENDS)] => inline(pops::rpoplpush),
+        BRPopLPush "brpoplpush" 4 [READ WRITE GROWS BLOCKS] [key(1, TAKES), key(2, EXTENDS)] => boxed(pops::rpoplpush),
             "source destination timeout", "The same as BLMOVE with RIGHT LEFT.";
         LLen "llen" 2 [READ FAST] [key(1, INSPECTS)] => inline(members::count, List),
             "key", "Returns the number of elements.";

@@ -20,7 +20,7 @@ super::declare::data_commands! {
             "key member [member ...]", "Adds members and returns how many are new.";
         SRem "srem" -3 [READ WRITE FAST] [key(1, SHRINKS)] => inline(members::remove, Set),
             "key member [member ...]", "Removes members and returns how many existed.";
-        SMove "smove" 4 [READ WRITE FAST] [key(1, TAKES), key(2, EXTENDS)] => inline(set::smove),
+        SMove "smove" 4 [READ WRITE FAST] [key(1, TAKES), key(2, EXTENDS)] => boxed(set::smove),
             "source destination member", "Moves a member to another set, and returns whether the source had it.";
         SCard "scard" 2 [READ FAST] [key(1, INSPECTS)] => inline(members::count, Set),
             "key", "Returns the number of members.";

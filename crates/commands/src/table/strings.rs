@@ -1,7 +1,7 @@
 //! The rows of the string commands.
 
 use crate::{
-    handlers::{counters, get, lcs, ranges, set},
+    handlers::{counters, deadline::Unit, get, lcs, ranges, set},
     keys::*,
 };
 
@@ -17,9 +17,9 @@ super::declare::data_commands! {
             "Stores a value. Options add a condition, return the old value, and set or keep a deadline.";
         SetNx "setnx" 3 [READ WRITE GROWS FAST] [key(1, CREATES)] => inline(set::setnx),
             "key value", "Stores a value unless the key exists.";
-        SetEx "setex" 4 [READ WRITE GROWS] [key(1, REPLACES)] => inline(set::setex),
+        SetEx "setex" 4 [READ WRITE GROWS] [key(1, REPLACES)] => inline(set::setex, Unit::Seconds, "setex"),
             "key seconds value", "Stores a value that expires after some seconds.";
-        PSetEx "psetex" 4 [READ WRITE GROWS] [key(1, REPLACES)] => inline(set::psetex),
+        PSetEx "psetex" 4 [READ WRITE GROWS] [key(1, REPLACES)] => inline(set::setex, Unit::Milliseconds, "psetex"),
             "key milliseconds value", "Stores a value that expires after some milliseconds.";
         GetSet "getset" 3 [READ WRITE GROWS FAST] [key(1, EXCHANGES)] => inline(set::getset),
             "key value", "Stores a value and returns the one that it replaces.";
@@ -28,7 +28,7 @@ super::declare::data_commands! {
         GetEx "getex" -2 [READ WRITE FAST] [key(1, EXCHANGES)] => inline(get::getex),
             "key [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|PERSIST]",
             "Returns a key's value, and sets or removes its deadline.";
-        MGet "mget" -2 [READ FAST] [every(1, READS)] => inline(get::mget),
+        MGet "mget" -2 [READ FAST] [every(1, READS)] => boxed(get::mget),
             "key [key ...]", "Returns each key's value, or nil in its place.";
         MSet "mset" -3 [READ WRITE GROWS] [every(2, REPLACES)] => inline(set::mset),
             "key value [key value ...]", "Stores several values at once.";

@@ -10,12 +10,12 @@ use super::{
     combination::{Aggregate, Combination, Source},
     scores::put_score,
     search::zero_is_all,
-    show::Meter,
     storing::{Copied, store_result},
 };
 use crate::{
     Error, Keyword, Options, Outcome, integer,
     pile::Pile,
+    reply::Meter,
     sorting::sort,
     work::{KeyWalk, MEMBER_NS, member_ns, number_ns},
 };

@@ -3,8 +3,8 @@
 use hither_resp::{Args, Writer};
 use hither_store::{Kind, Transaction};
 
-use super::{Show, show::Meter, walk::Walk};
-use crate::{Outcome, work::member_ns};
+use super::{Show, walk::Walk};
+use crate::{Outcome, reply::Meter, work::member_ns};
 
 pub(crate) async fn count(
     transaction: &mut Transaction,

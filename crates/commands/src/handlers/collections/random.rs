@@ -6,12 +6,12 @@ use hither_store::{Collection, Item, Kind, Transaction};
 use super::{
     Show,
     arguments::{last_option, pop_count, signed_count},
-    show::{Layout, Meter},
+    show::Layout,
     shuffle::Shuffle,
     storing::Copied,
     walk::Walk,
 };
-use crate::{Error, Outcome, work::MEMBER_NS};
+use crate::{Error, Outcome, reply::Meter, work::MEMBER_NS};
 
 /// `HRANDFIELD`, `SRANDMEMBER` and `ZRANDMEMBER`.
 pub(crate) async fn members(

@@ -3,10 +3,11 @@
 use hither_resp::{Args, Writer};
 use hither_store::{Kind, Transaction};
 
-use super::{Show, show::Meter, storing::Copied};
+use super::{Show, storing::Copied};
 use crate::{
     Outcome,
     handlers::scan_options::{ScanOptions, cursor, finish_page},
+    reply::Meter,
     work::{ITEM_NS, MEMBER_NS, copy_ns},
 };
 

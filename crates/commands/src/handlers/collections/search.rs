@@ -8,12 +8,12 @@ use hither_store::{Collection, Kind, Transaction};
 use super::{
     End,
     arguments::{at_least, directed_count},
-    show::Meter,
     storing,
     walk::Walk,
 };
 use crate::{
     Error, Keyword, Options, Outcome,
+    reply::Meter,
     work::{ITEM_NS, MEMBER_NS, STRIDE_BYTES, copy_ns},
 };
 

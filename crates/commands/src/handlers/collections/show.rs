@@ -5,8 +5,10 @@ use hither_store::{Item, Kind, Transaction};
 
 use super::walk::Walk;
 use crate::{
-    Budget, Outcome, reply_entry,
-    work::{ITEM_NS, STRIDE_BYTES, copy_ns},
+    Outcome,
+    reply::Meter,
+    reply_entry,
+    work::{ITEM_NS, STRIDE_BYTES},
 };
 
 /// What a reply shows of each item.
@@ -145,35 +147,5 @@ impl Layout {
             count += 1;
         }
         (count, false)
-    }
-}
-
-/// Follows a reply that is written piece by piece: charges for its memory and paces its copying.
-pub(super) struct Meter {
-    pub budget: Budget,
-    counted_bytes: usize,
-}
-
-impl Meter {
-    #[inline]
-    pub fn new(out: &Writer) -> Self {
-        Self {
-            budget: Budget::new(out),
-            counted_bytes: out.held_bytes(),
-        }
-    }
-
-    /// Accounts for what has been written since the last call, and for `work_ns` besides.
-    #[inline]
-    pub async fn count(
-        &mut self,
-        transaction: &mut Transaction,
-        work_ns: usize,
-        out: &Writer,
-    ) -> Outcome {
-        self.budget.cover(transaction, out, 0)?;
-        let bytes = out.held_bytes() - std::mem::replace(&mut self.counted_bytes, out.held_bytes());
-        transaction.pace(work_ns + copy_ns(bytes)).await;
-        Ok(transaction.verdict()?)
     }
 }

@@ -6,7 +6,6 @@ use hither_store::{Collection, Kind, Transaction, Value};
 use super::{
     End,
     pattern::{Pattern, Text},
-    show::Meter,
     storing::{self, Copied, store_result},
     walk::Walk,
 };
@@ -14,6 +13,7 @@ use crate::{
     Error, Options, Outcome, integer,
     options::before_nul,
     pile::Pile,
+    reply::Meter,
     reply_entry,
     sorting::{self, Sortable},
     work::{ITEM_NS, MEMBER_NS, member_ns, number_ns, value_ns},
