@@ -6,7 +6,7 @@
 use super::generator::Pattern;
 
 const RANGE_OPTIONS: &str = "WITHSCORES,LIMIT count count,LIMIT 0 -1,REV,BYSCORE";
-const BYTE_RANGE_OPTIONS: &str = "LIMIT count count,LIMIT count count,WITHSCORES";
+const BYTE_RANGE_OPTIONS: &str = "LIMIT skip count,LIMIT skip count,WITHSCORES";
 const SUM_OPTIONS: &str =
     "WEIGHTS score score,WEIGHTS score,AGGREGATE aggregate,WITHSCORES,WITHSCORES";
 const SCAN_OPTIONS: &str =

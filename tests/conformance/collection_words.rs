@@ -67,7 +67,9 @@ impl Generator {
             "rank" | "short-rank" => {
                 format!("{}{}", self.pick(",-"), self.small_number()).replace("-0", "0")
             }
-            "count" => self.small_number().to_string(),
+            // In a large sorted set, Valkey counts a negative offset into a range of bytes from its end.
+            "skip" if is_unusual => self.pick("2147483648,9223372036854775807,x"),
+            "count" | "skip" => self.small_number().to_string(),
             // Valkey would take for ever over a huge negative one.
             "sample" if is_unusual => {
                 self.pick("0,9223372036854775807,4611686018427387903,-9223372036854775808,-1000")

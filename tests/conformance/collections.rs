@@ -45,6 +45,7 @@ fn a_request_with_several_faults_reports_the_same_one() {
              SINTER no s; SMOVE no s a; SMOVE t s q; SMOVE t t a; ZUNION 1 s x; ZUNION 2 z t WEIGHTS x
              HINCRBY s a x; HINCRBYFLOAT s a inf; HINCRBYFLOAT h i 1; HSET s a 1 b; HMSET h a 1 b
              HSCAN no 0 x; HSCAN s x; HSCAN h 5 COUNT 1; SORT h; SORT s x; SORT l LIMIT x; SORT_RO l STORE d
+             ZRANGEBYLEX z - + LIMIT -1 1; ZRANGEBYSCORE z 0 9 LIMIT -1 1
              OBJECT ENCODING no; OBJECT NOSUCH; MEMORY USAGE no; MEMORY USAGE s SAMPLES -1; MEMORY USAGE s x",
         );
     }

@@ -59,6 +59,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ),
     ("tenant|usage", "TENANT USAGE victim"),
     ("waitkey", "WAITKEY loot 0.01"),
+    ("lset", "RPUSH loot 1; LSET loot 0 2"),
 ];
 
 /// Commands whose replies hold times, ports or numbers of connections. Only their digits may differ.
@@ -70,7 +71,8 @@ fn from_syntax(spec: &Spec) -> String {
     let (mut request, mut depth) = (spec.name.replace('|', " "), 0);
     for word in words(spec.syntax) {
         depth += word.matches(['[', '<']).count();
-        let is_needed = depth == 0;
+        let choice = ["<LEFT|RIGHT>", "<MIN|MAX>", "<BEFORE|AFTER>"].contains(&word);
+        let is_needed = depth == 0 || choice;
         depth -= word.matches([']', '>']).count();
         let argument = match word {
             "key" | "key1" | "source" => "loot",
@@ -79,7 +81,10 @@ fn from_syntax(spec: &Spec) -> String {
             "library" => "basics",
             "pattern" => "*",
             "cursor" | "start" | "index1" => "0",
-            "index" | "index2" => "1",
+            "index" | "index2" | "numkeys" => "1",
+            "first" => "-",
+            "last" => "+",
+            _ if choice => word[1..].split('|').next().unwrap(),
             "timeout" => "0.01",
             _ => "100000",
         };

@@ -2,6 +2,7 @@
 
 mod backpressure;
 mod bad_input;
+mod collections;
 mod descriptors;
 mod eviction;
 pub mod fixtures;

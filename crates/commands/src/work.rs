@@ -2,7 +2,7 @@
 //!
 //! They err on the high side: too high only reads the clock sooner.
 
-use hither_limits::{KEY_BYTES, KIB, commands::FLOAT_BYTES};
+use hither_limits::{KIB, collections::MEMBER_BYTES, commands::FLOAT_BYTES};
 use hither_resp::Args;
 use hither_store::Transaction;
 
@@ -25,10 +25,10 @@ pub(crate) fn copy_ns(bytes: usize) -> usize {
     bytes / 2
 }
 
-/// Hashing, comparing and copying a member. The store reads none that is longer than a key.
+/// Hashing, comparing and copying a member. The store reads none that is too long to store.
 #[inline]
 pub(crate) fn member_ns(member: &[u8]) -> usize {
-    MEMBER_NS + member.len().min(KEY_BYTES)
+    MEMBER_NS + member.len().min(MEMBER_BYTES)
 }
 
 /// Putting a value in a collection. The store paces the copy of a large one by itself.

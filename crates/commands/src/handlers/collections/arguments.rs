@@ -1,6 +1,6 @@
 //! The numbers and words that the commands on collections share, each with Valkey's error.
 
-use hither_limits::KEY_BYTES;
+use hither_limits::collections::MEMBER_BYTES;
 use hither_resp::{Args, parse_double, parse_integer};
 use hither_store::Kind;
 
@@ -73,7 +73,7 @@ pub(super) fn last_option(args: Args<'_>, position: usize, name: &str) -> Result
 #[inline]
 pub(super) fn storable(member: &[u8]) -> Outcome {
     match member.len() {
-        ..=KEY_BYTES => Ok(()),
+        ..=MEMBER_BYTES => Ok(()),
         _ => Err(Error::new(format!(
             "ERR {}",
             hither_store::Error::MemberTooLong
