@@ -178,6 +178,11 @@ impl Data for StoreData {
     }
 }
 
+/// Whether `words` are a command that reaches the server's connections, and so runs nowhere else.
+pub fn needs_server(words: Args<'_>) -> bool {
+    hither_commands::lookup(words).is_ok_and(|spec| spec.group == hither_commands::Group::PubSub)
+}
+
 /// The data command that `words` name, and whether it writes.
 fn find_command(words: Args<'_>) -> Result<(hither_commands::DataCommand, bool), Error> {
     let spec = hither_commands::lookup(words)?;

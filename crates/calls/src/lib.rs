@@ -4,4 +4,6 @@
 #![forbid(unsafe_code)]
 
 pub mod data;
+pub mod reply;
+pub mod sandbox;
 pub mod travel;

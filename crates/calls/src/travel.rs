@@ -77,3 +77,15 @@ pub async fn put(
         _ => transaction.put_packed(key, kind, bytes, deadline_ms),
     }
 }
+
+/// The same without yielding, for a private attempt, which keeps values of any size in its buffer.
+pub fn put_buffered(
+    transaction: &mut Transaction,
+    key: &[u8],
+    kind: Kind,
+    bytes: &[u8],
+) -> Result<(), Error> {
+    match kind {
+        Kind::String => transaction.put_buffered(key, bytes, None),
+    }
+}

@@ -34,5 +34,5 @@ pub use error::{Error, Result, ServerError};
 pub use hither_resp::{Protocol, Value};
 pub use options::Options;
 pub use pipeline::{Pipeline, Replies};
-pub use placement::Placement;
+pub use placement::{Placement, PlacementCounts};
 pub use words::{ToWords, Words};

@@ -51,6 +51,7 @@ pub struct Options {
     pub(crate) trust: TrustCache,
     pub(crate) name: Option<String>,
     pub(crate) placement: Placement,
+    pub(crate) ships_reads: bool,
     pub(crate) connect_timeout: Duration,
     pub(crate) timeout: Option<Duration>,
     pub(crate) request_timeout: Option<Duration>,
@@ -80,6 +81,7 @@ impl Options {
             trust: TrustCache::default(),
             name: None,
             placement: Placement::default(),
+            ships_reads: true,
             connect_timeout: Duration::from_secs(10),
             timeout: Some(Duration::from_secs(60)),
             request_timeout: None,
@@ -134,6 +136,13 @@ impl Options {
     /// Where `fcall` and `fcall_ro` run. The default is [`Placement::Adaptive`].
     pub fn placement(mut self, placement: Placement) -> Self {
         self.placement = placement;
+        self
+    }
+
+    /// Whether a call that is handed back brings the values that the server has read for it, which
+    /// saves fetching them. The default is yes.
+    pub fn ships_reads(mut self, ships_reads: bool) -> Self {
+        self.ships_reads = ships_reads;
         self
     }
 

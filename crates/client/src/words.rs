@@ -28,6 +28,11 @@ impl Words {
         words
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn encoded(&self) -> &[u8] {
+        &self.encoded
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.count
     }

@@ -27,6 +27,7 @@ use crate::{
 pub struct AsyncClient {
     shared: Arc<Shared>,
     placement: Placement,
+    ships_reads: bool,
     request_timeout: Option<Duration>,
     /// Whether any command goes on the one connection, even if it blocks or changes it.
     pub(crate) is_dedicated: bool,
@@ -57,6 +58,7 @@ impl AsyncClient {
         Ok(Self {
             shared: Arc::new(shared),
             placement: options.placement,
+            ships_reads: options.ships_reads,
             request_timeout: options.request_timeout,
             is_dedicated: false,
             ticket: None,
@@ -69,6 +71,11 @@ impl AsyncClient {
             placement,
             ..self.clone()
         }
+    }
+
+    /// Where the calls of this client and its clones have run.
+    pub fn placement_counts(&self) -> crate::PlacementCounts {
+        self.shared.engine.counts()
     }
 
     /// A clone with another [`Options::request_timeout`].

@@ -24,7 +24,7 @@ enum State {
     Refused(Instant),
 }
 
-#[expect(dead_code, reason = "the server hands no call back yet")]
+#[cfg_attr(not(feature = "sandbox"), expect(dead_code))]
 impl AsyncClient {
     /// Sends one encoded request that neither blocks nor changes its connection. An error reply is `Ok`.
     pub(crate) async fn send(&self, request: Vec<u8>) -> Result<Value> {

@@ -52,6 +52,11 @@ impl Client {
         clone
     }
 
+    /// Where the calls of this client and its clones have run.
+    pub fn placement_counts(&self) -> crate::PlacementCounts {
+        self.inner.placement_counts()
+    }
+
     /// A clone with another [`Options::request_timeout`].
     pub fn with_request_timeout(&self, timeout: impl Into<Option<Duration>>) -> Self {
         let mut clone = self.clone();

@@ -1,10 +1,18 @@
 //! Where a call runs.
 
+#[cfg_attr(feature = "sandbox", path = "sandboxed.rs")]
+#[cfg_attr(not(feature = "sandbox"), path = "plain.rs")]
+mod engine;
+
 use std::str::FromStr;
 
-use crate::{AsyncClient, Error, Result, Value, Words};
+pub(crate) use engine::Engine;
+
+use crate::{Error, Words};
 
 /// Where `fcall` and `fcall_ro` run a function. The result is the same in each case.
+///
+/// Without the `sandbox` feature every call runs on the server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Placement {
@@ -20,7 +28,7 @@ pub enum Placement {
 impl FromStr for Placement {
     type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self> {
+    fn from_str(name: &str) -> Result<Self, Error> {
         match name {
             "adaptive" => Ok(Self::Adaptive),
             "server" => Ok(Self::Server),
@@ -38,22 +46,22 @@ pub(crate) struct Call<'a> {
     pub keys: Words,
     pub args: Words,
     pub is_read_only: bool,
-    #[expect(dead_code, reason = "the server hands no call back yet")]
+    #[cfg_attr(not(feature = "sandbox"), expect(dead_code))]
     pub placement: Placement,
+    #[cfg_attr(not(feature = "sandbox"), expect(dead_code))]
+    pub ships_reads: bool,
 }
 
-/// What a client and its clones share in order to run calls.
-#[derive(Default)]
-pub(crate) struct Engine {}
-
-impl Engine {
-    pub async fn call(&self, client: &AsyncClient, call: Call<'_>) -> Result<Value> {
-        let command = if call.is_read_only {
-            "FCALL_RO"
-        } else {
-            "FCALL"
-        };
-        let (name, keys, args) = (call.name, call.keys, call.args);
-        (client.command((command, name, keys.count(), keys, args))).await
-    }
+/// Where the calls of a client and its clones have run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlacementCounts {
+    /// Calls that the server finished.
+    pub on_server: u64,
+    /// Calls that were finished in this process.
+    pub on_client: u64,
+    /// Attempts in this process that had read something out of date, and were made again.
+    pub aborted: u64,
+    /// Those of the server's calls that it had handed back first.
+    pub returned: u64,
 }
