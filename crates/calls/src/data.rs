@@ -148,6 +148,9 @@ impl Data for StoreData {
                 return Ok(false);
             }
         };
+        if transaction.store().is_attached() && needs_server(words) {
+            return Err(Failure::NeedsServer);
+        }
         if writes && read_only {
             return Err(Failure::ReadOnly);
         }

@@ -87,5 +87,6 @@ pub fn put_buffered(
 ) -> Result<(), Error> {
     match kind {
         Kind::String => transaction.put_buffered(key, bytes, None),
+        _ => transaction.put_packed(key, kind, bytes, None),
     }
 }

@@ -18,7 +18,7 @@ use hither_resp::Value;
 use hither_store::{Lifeline, Notice, Observer, take_stalled};
 use parking_lot::Mutex;
 
-use crate::{Error, Options, Result, error::Fault, handshake};
+use crate::{Error, Options, Result, calls::Connections, error::Fault, handshake};
 
 const STALL: Duration = Duration::from_micros(50);
 
@@ -64,6 +64,9 @@ impl Observer for Doorbell {
 pub(crate) struct Attachment {
     // The arena is unmapped before the line is closed.
     pub store: Arc<hither_store::Store>,
+    pub connections: Connections,
+    #[cfg(feature = "sandbox")]
+    pub libraries: crate::calls::Libraries,
     lifeline: Lifeline,
     line: Arc<Line>,
     /// The connection that messages are sent over, once there has been one.
@@ -82,6 +85,9 @@ impl Attachment {
         let store = hither_store::Store::attach(grant.arena, grant.owner, Doorbell(line.clone()))?;
         Ok(Arc::new(Self {
             store,
+            connections: Connections::default(),
+            #[cfg(feature = "sandbox")]
+            libraries: Default::default(),
             lifeline,
             line,
             publisher: Mutex::default(),

@@ -24,6 +24,8 @@ thread_local! {
 /// What an attempt works with.
 pub(crate) struct Lane {
     pub transaction: Transaction,
+    #[cfg(feature = "sandbox")]
+    pub caller: crate::calls::Caller,
     pub attachment: Arc<Attachment>,
 }
 
@@ -92,12 +94,14 @@ impl Lanes {
         transaction.select(self.options.keyspace);
         Ok(Box::new(Lane {
             transaction,
+            #[cfg(feature = "sandbox")]
+            caller: Default::default(),
             attachment,
         }))
     }
 
     /// The current attachment, which is made anew after a `fork` or a move.
-    fn attachment(&self) -> Result<Arc<Attachment>> {
+    pub fn attachment(&self) -> Result<Arc<Attachment>> {
         let mut latest = self
             .latest
             .try_lock_for(std::time::Duration::from_millis(100));

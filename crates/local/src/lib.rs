@@ -28,6 +28,7 @@
 mod attachment;
 mod blocking;
 mod buffer;
+mod calls;
 mod collections;
 mod error;
 mod handshake;

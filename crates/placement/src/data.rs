@@ -130,6 +130,7 @@ impl Data for RemoteData {
             replica.check_writes(first)?;
             let misses = replica.take_misses()?;
             if misses.is_empty() {
+                replica.transaction.keep(savepoint);
                 replica.has_used_time.set(true);
                 return outcome;
             }

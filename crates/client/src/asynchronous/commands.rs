@@ -84,6 +84,7 @@ impl AsyncClient {
             args,
             is_read_only,
             placement,
+            ships_reads: self.ships_reads,
         };
         let engine = &self.shared.engine;
         match self.request_timeout {

@@ -103,6 +103,8 @@ super::declare::server_commands! {
         PlacementCommit "placement|commit" -8 [READ WRITE GROWS NO_MULTI] [],
             "life hash function <OK|FAILED> cost count [word ...]",
             "Applies the writes of a call that a client has finished and returns 1, or returns 0 if what it read has changed.";
+        PlacementFunction "placement|function" 3 [READ NO_MULTI] [],
+            "function", "Returns the hash of a function's library and the CPU limit in milliseconds, or nil if it runs only on the server.";
         PlacementLibrary "placement|library" 3 [READ NO_MULTI] [],
             "hash", "Returns the library with this SHA-256, for a client to run.";
         PlacementStats "placement|stats" 2 [] [],

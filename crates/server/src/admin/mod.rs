@@ -68,7 +68,7 @@ impl Admin<'_> {
             Subscribe | PatternSubscribe | ShardSubscribe | Unsubscribe | PatternUnsubscribe
             | ShardUnsubscribe | Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec
             | Discard | Watch | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch
-            | PlacementCommit | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList
+            | PlacementCommit | PlacementFunction | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList
             | FunctionDelete | FunctionFlush | FunctionLogs | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }

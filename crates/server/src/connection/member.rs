@@ -126,6 +126,10 @@ impl Member {
             ServerCommand::FunctionLogs => {
                 return caller.function_logs(transaction, args, out).await;
             }
+            ServerCommand::PlacementFunction => {
+                let tenant = &seat.tenant;
+                return tenant.libraries.locate(args.at(2), tenant.cpu_limit(), out);
+            }
             ServerCommand::PlacementLibrary => {
                 return seat.tenant.libraries.send_library(args.at(2), out);
             }

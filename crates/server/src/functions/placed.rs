@@ -1,6 +1,6 @@
 //! What placement needs to know of a connection's calls and of its tenant's libraries.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use hither_commands::Error;
 use hither_resp::Writer;
@@ -98,6 +98,26 @@ impl Libraries {
         let profile =
             |library: Arc<Library>| Some(library.profiles[library.manifest().find(name)?].clone());
         self.find(name).and_then(profile).unwrap_or_default()
+    }
+
+    /// `PLACEMENT FUNCTION`.
+    pub(crate) fn locate(
+        &self,
+        name: &[u8],
+        cpu_limit: Duration,
+        out: &mut Writer,
+    ) -> Result<(), Error> {
+        let library = self
+            .find(name)
+            .ok_or_else(|| Error::new("ERR Function not found"))?;
+        if library.manifest().server_only {
+            out.null();
+            return Ok(());
+        }
+        out.array(2);
+        out.bulk(library.pool.code().hash());
+        out.integer(cpu_limit.as_millis() as i64);
+        Ok(())
     }
 
     /// `PLACEMENT LIBRARY`. JavaScript comes with the hash of the engine, which is fetched likewise.

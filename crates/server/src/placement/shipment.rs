@@ -146,7 +146,7 @@ fn write_entry(
     out.integer(entry.and_then(|it| it.deadline_ms()).unwrap_or(0) as i64);
     match (encoding, entry) {
         (Encoding::Value(Kind::String), _) => reply_entry(transaction, entry, out),
-        #[allow(unreachable_patterns)]
+
         (Encoding::Value(_), Some(entry)) => out.bulk(transaction.bytes(entry)),
         _ => out.null(),
     }

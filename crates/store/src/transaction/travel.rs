@@ -27,6 +27,12 @@ impl Store {
         self.life
     }
 
+    /// Whether this process is a client that has attached to the arena.
+    #[inline]
+    pub fn is_attached(&self) -> bool {
+        self.arena.process() != crate::Owner::SERVER
+    }
+
     /// A number that changes whenever the tenant's libraries do.
     #[inline]
     pub fn deployment(&self) -> u64 {
