@@ -4,6 +4,7 @@ mod client;
 mod conformance;
 mod functions;
 mod local;
+mod placement;
 mod server;
 mod support;
 mod tools;

@@ -12,7 +12,7 @@ use hither_resp::{Decoder, encode_request};
 use super::Options;
 
 /// Changes the words of each request.
-pub type Rewrite = fn(&mut Vec<Vec<u8>>);
+type Rewrite = Box<dyn Fn(&mut Vec<Vec<u8>>) + Send + Sync>;
 
 pub struct Proxy {
     address: SocketAddr,
@@ -41,14 +41,17 @@ impl Proxy {
         Self::rewriting(server, |_| {})
     }
 
-    pub fn rewriting(server: SocketAddr, rewrite: Rewrite) -> Self {
+    pub fn rewriting(
+        server: SocketAddr,
+        rewrite: impl Fn(&mut Vec<Vec<u8>>) + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self {
             address: listener.local_addr().unwrap(),
             shared: Arc::new(Shared {
                 state: Mutex::default(),
                 changed: Condvar::new(),
-                rewrite,
+                rewrite: Box::new(rewrite),
             }),
         };
         proxy.lead_to(Some(server));
