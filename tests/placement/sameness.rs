@@ -56,7 +56,10 @@ fn transcript(site: &Site, call: Caller<'_>) -> Vec<(Outcome, Vec<String>)> {
     run(&mut other, "FLUSHALL");
     let mut steps = Vec::new();
     for script in SCRIPTS {
-        steps.push((call("script", &[], &words(script)), contents(&mut other)));
+        let reply = call("script", &[], &words(script));
+        let has_unknown = flattened(reply.as_ref().unwrap()).contains("unknown command");
+        assert_eq!(has_unknown, script.contains("NOSUCH"), "{script}");
+        steps.push((reply, contents(&mut other)));
     }
     let members = Vec::from_iter((0..100).map(|number| format!("member-{number:09}")));
     for (number, member) in (0u32..).zip(&members) {

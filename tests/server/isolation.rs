@@ -8,7 +8,7 @@ use hither_commands::{Flags, Spec};
 use super::fixtures::*;
 
 /// Requests beside the one that is made from a command's syntax. `ID` and `ADDRESS` stand for those of
-/// the victim's connection, and `LIBRARY` for a module with the name of the victim's.
+/// the victim's connection, and `LIBRARY` for a module with the name of the victim's, whose SHA-256 is `HASH`.
 const EXAMPLES: &[(&str, &str)] = &[
     (
         "auth",
@@ -45,6 +45,15 @@ const EXAMPLES: &[(&str, &str)] = &[
         "FUNCTION LOAD LIBRARY; FUNCTION LOAD REPLACE LIBRARY",
     ),
     ("function|list", "FUNCTION LIST WITHCODE"),
+    (
+        "placement|function",
+        "PLACEMENT FUNCTION get1; FUNCTION LOAD LIBRARY; PLACEMENT FUNCTION get1",
+    ),
+    (
+        "placement|library",
+        "placement library HASH; FUNCTION LOAD LIBRARY; placement library HASH",
+    ),
+    ("placement|fetch", "PLACEMENT FETCH 1 0 loot"),
     (
         "fcall_placed",
         "FCALL_PLACED c get1 1 loot; FUNCTION LOAD LIBRARY; FCALL_PLACED a get1 1 loot",
@@ -140,12 +149,14 @@ fn attempt(
 ) -> Vec<Value> {
     let mut raw = raw_login(server, user);
     let script = format!("FLUSHALL; FUNCTION FLUSH; {prelude}; {script}");
+    let hash = ring::digest::digest(&ring::digest::SHA256, hither_libraries::BASICS);
     let mut replies = Vec::new();
     for line in script.split(';').map(words).filter(|line| !line.is_empty()) {
         let request = line.iter().enumerate().map(|(index, &word)| match word {
             "ID" if index == 3 => target[0].as_bytes(),
             "ADDRESS" => target[1].as_bytes(),
             "LIBRARY" => hither_libraries::BASICS,
+            "HASH" => hash.as_ref(),
             "USER" if index == 1 => user.as_bytes(),
             "SECRET" => SECRET.as_bytes(),
             word => word.as_bytes(),

@@ -69,8 +69,6 @@ pub(crate) struct Attachment {
     pub libraries: crate::calls::Libraries,
     lifeline: Lifeline,
     line: Arc<Line>,
-    /// The connection that messages are sent over, once there has been one.
-    pub publisher: Mutex<Option<UnixStream>>,
 }
 
 impl Attachment {
@@ -90,7 +88,6 @@ impl Attachment {
             libraries: Default::default(),
             lifeline,
             line,
-            publisher: Mutex::default(),
         }))
     }
 

@@ -24,8 +24,8 @@ pub enum Error {
     /// The server has died or stopped. Views stay readable, and a new attachment is needed for the rest.
     #[error("the server is gone, and its data with it; attach again once it runs")]
     ServerGone,
-    /// The connection failed while a call was running on the server, so it may have taken effect.
-    #[error("the connection to the server was lost ({0}); the call may have taken effect")]
+    /// The connection failed while the server was running a call or publishing, so it may have taken effect.
+    #[error("the connection to the server was lost ({0}); the request may have taken effect")]
     Lost(io::Error),
     /// The tenant is full. The text says what holds the space.
     #[error("out of memory: {0}")]

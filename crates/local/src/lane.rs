@@ -101,7 +101,7 @@ impl Lanes {
     }
 
     /// The current attachment, which is made anew after a `fork` or a move.
-    pub fn attachment(&self) -> Result<Arc<Attachment>> {
+    fn attachment(&self) -> Result<Arc<Attachment>> {
         let mut latest = self
             .latest
             .try_lock_for(std::time::Duration::from_millis(100));

@@ -37,20 +37,15 @@ fn is_open(socket: &UnixStream) -> bool {
 }
 
 fn connect(options: &Options) -> Result<UnixStream> {
-    let unreachable = |cause| Error::Unreachable {
-        socket: options.socket.clone(),
-        cause,
-    };
-    let socket = UnixStream::connect(&options.socket).map_err(unreachable)?;
-    let (mut hello, keyspace) = (vec!["HELLO", "3"], options.keyspace.to_string());
-    if let Some((user, password)) = &options.login {
-        hello.extend(["AUTH", user, password]);
-    }
-    for words in [hello, vec!["SELECT", &keyspace]] {
-        if let Value::Error(reason) = exchange(&socket, &words).map_err(unreachable)? {
-            return Err(Error::Command(reason));
+    let socket = handshake::log_in(options)?;
+    for words in [["HELLO", "3"], ["SELECT", &options.keyspace.to_string()]] {
+        let reply = exchange(&socket, &words);
+        if let Value::Error(reason) = reply.map_err(|it| handshake::unreachable(options, it))? {
+            return Err(Error::Refused(reason));
         }
     }
+    // A call may run for as long as the tenant's limit allows.
+    socket.set_read_timeout(None)?;
     Ok(socket)
 }
 

@@ -11,7 +11,7 @@ use hither_resp::{OwnedArgs, Value};
 pub(crate) use self::connections::Connections;
 #[cfg(feature = "sandbox")]
 pub(crate) use self::{in_process::Caller, libraries::Libraries};
-use crate::{Error, Result, Store};
+use crate::{Error, Result, Store, store::READ};
 
 impl Store {
     /// Calls a function as one transaction, like `FCALL`, and returns its RESP3 reply.
@@ -36,9 +36,16 @@ impl Store {
         }
         let count = key_count.to_string();
         let head = [b"FCALL", name.as_bytes(), count.as_bytes()];
-        let words = Vec::from_iter(head.into_iter().chain(inputs.args()));
-        let attachment = self.0.attachment()?;
-        check(attachment.connections.ask(&self.0.options, &words)?)
+        self.ask_server(&Vec::from_iter(head.into_iter().chain(inputs.args())))
+    }
+
+    /// Has the server run a command.
+    pub(crate) fn ask_server(&self, words: &[&[u8]]) -> Result<Value> {
+        // A child of `fork` has an attachment of its own, and so never shares its parent's connections.
+        let attachment = self.0.run(READ, |lane| Ok(lane.attachment.clone()))?;
+        check(crate::waiting::wait(|| {
+            attachment.connections.ask(&self.0.options, words)
+        })?)
     }
 }
 

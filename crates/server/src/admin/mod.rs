@@ -68,8 +68,9 @@ impl Admin<'_> {
             Subscribe | PatternSubscribe | ShardSubscribe | Unsubscribe | PatternUnsubscribe
             | ShardUnsubscribe | Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec
             | Discard | Watch | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch
-            | PlacementCommit | PlacementFunction | PlacementLibrary | PlacementStats | FunctionLoad | FunctionList
-            | FunctionDelete | FunctionFlush | FunctionLogs | FunctionStats => {
+            | PlacementCommit | PlacementFunction | PlacementLibrary | PlacementStats
+            | FunctionLoad | FunctionList | FunctionDelete | FunctionFlush | FunctionLogs
+            | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }
         }
