@@ -1,6 +1,9 @@
 //! Several keys as one.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use hither_local::Result;
 
@@ -98,4 +101,30 @@ fn a_transaction_follows_its_tenant_to_a_new_arena() {
     result.unwrap();
     assert_eq!(attempts, 2);
     assert_eq!(text(&mut site.remote(), "GET count"), "1");
+}
+
+#[test]
+fn a_remote_watch_sees_an_absent_key_come_and_go() {
+    let site = Site::new();
+    let (store, mut remote) = (site.attach(), site.remote());
+    let mut survives = |watched: usize, written: Range<usize>| {
+        remote
+            .command(("WATCH", Vec::from_iter(0..watched)))
+            .unwrap();
+        for key in written.map(|number| number.to_string()) {
+            store.put(&key, "brief").unwrap();
+            store.delete(&key).unwrap();
+        }
+        run(&mut remote, "MULTI");
+        run(&mut remote, "EXEC") != Value::Null
+    };
+    assert!(!survives(1, 0..1));
+    assert!(survives(3, 3..5000));
+    // So many do not all get a place of their own in the arena.
+    assert!(
+        (0..5000)
+            .step_by(500)
+            .all(|key| !survives(5000, key..key + 1))
+    );
+    assert!(survives(3, 3..5000));
 }

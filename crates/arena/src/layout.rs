@@ -76,5 +76,13 @@ pub(crate) const READERS: Offset = Offset(REDO_LOG.word(3 * REDO_ENTRIES).0.next
 
 pub(crate) const PIN_TABLE: Offset = Offset(READERS.0 + (OPEN_SNAPSHOTS * LINE_BYTES) as u64);
 
-pub(crate) const FIRST_PAGE: u64 = PIN_TABLE.word(PINS as u64).0.div_ceil(PAGE_BYTES as u64);
+/// Cache lines that belong to the layer above. They start as zero, in a copy of the arena too.
+pub const LOOKOUTS: Offset = PIN_TABLE.word(PINS as u64);
+/// The number of lines at [`LOOKOUTS`].
+pub const LOOKOUT_LINES: u64 = 256;
+
+pub(crate) const FIRST_PAGE: u64 = LOOKOUTS
+    .word(8 * LOOKOUT_LINES)
+    .0
+    .div_ceil(PAGE_BYTES as u64);
 pub(crate) const DESCRIPTOR_BYTES: usize = 16;

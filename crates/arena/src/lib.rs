@@ -35,7 +35,7 @@ pub use arena::{Arena, Usage};
 pub use audit::Audit;
 pub use classes::{LARGEST_BLOCK_BYTES, rounded_bytes};
 pub use extents::{Ephemeral, Extent};
-pub use layout::{PAGE_BYTES, PUBLISHED_WORDS, ROOT, ROOT_WORDS};
+pub use layout::{LOOKOUT_LINES, LOOKOUTS, PAGE_BYTES, PUBLISHED_WORDS, ROOT, ROOT_WORDS};
 #[cfg(feature = "crash-points")]
 pub use mapping::crash_points::at_every_store;
 pub use mapping::{Access, Canvas, Lifeline, Protection};

@@ -18,6 +18,7 @@ mod error;
 mod feed;
 mod index;
 mod keyspace;
+mod lookout;
 mod notice;
 mod pace;
 mod pin;

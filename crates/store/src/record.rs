@@ -226,7 +226,7 @@ impl Record {
     }
 
     #[inline(always)]
-    fn kind(self) -> Kind {
+    pub fn kind(self) -> Kind {
         match self.shape >> KIND_SHIFT {
             0 => Kind::String,
             1 => Kind::Hash,

@@ -101,6 +101,7 @@ pub struct Store {
     pub(crate) locked_here: AtomicBool,
     pub(crate) lineage: Arc<Lineage>,
     pub(crate) successor: OnceLock<Arc<Store>>,
+    pub(crate) lookouts: crate::lookout::Lookouts,
     pub(crate) anchor: OnceLock<Anchor>,
     /// The last commit that the server's readers may see.
     pub(crate) read_limit: AtomicU64,
@@ -157,6 +158,7 @@ impl Store {
             locked_here: AtomicBool::new(false),
             lineage,
             successor: OnceLock::new(),
+            lookouts: Default::default(),
             anchor: OnceLock::new(),
             read_limit: AtomicU64::new(u64::MAX),
             untidy: AtomicBool::new(false),

@@ -2,6 +2,7 @@
 //!
 //! A key that exists has a version to compare. One that is absent leaves no trace of having been
 //! made and deleted again, so this process notes the writes to absent keys that are watched.
+//! Attached clients note theirs for a [`Lookout`].
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +14,7 @@ use std::{
 
 use hither_arena::Version;
 
-use crate::index::Hash;
+use crate::{Store, index::Hash, lookout::Lookout};
 
 /// For each keyspace and hash: how many watch it, and its last write.
 type Watched = BTreeMap<(usize, u64), (usize, Version)>;
@@ -50,25 +51,29 @@ pub(crate) struct Absence {
     absences: Arc<Absences>,
     name: (usize, u64),
     since: Version,
+    lookout: Option<Lookout>,
 }
 
 impl Absence {
-    pub fn new(absences: Arc<Absences>, keyspace: usize, hash: Hash, since: Version) -> Self {
-        let name = (keyspace, hash.0);
+    pub fn new(store: &Arc<Store>, keyspace: usize, hash: Hash, since: Version) -> Self {
+        let (absences, name) = (store.absences().clone(), (keyspace, hash.0));
         absences.watched().entry(name).or_default().0 += 1;
         absences.count.fetch_add(1, Relaxed);
         Self {
             absences,
             name,
             since,
+            lookout: Lookout::new(store, keyspace, hash),
         }
     }
 
-    pub fn is_unbroken(&self) -> bool {
-        self.absences
-            .watched()
-            .get(&self.name)
-            .is_none_or(|&(_, written)| written <= self.since)
+    pub fn is_unbroken(&self, store: &Store) -> bool {
+        !Lookout::may_have_seen(self.lookout.as_ref(), store, self.since)
+            && self
+                .absences
+                .watched()
+                .get(&self.name)
+                .is_none_or(|&(_, written)| written <= self.since)
     }
 }
 

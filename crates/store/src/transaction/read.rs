@@ -142,10 +142,12 @@ impl Transaction {
         let (keyspace, hash) = (self.keyspace, self.store.hash(key));
         let seen = match self.read_committed(hash, key) {
             Some((record, _)) => Seen::Live(record.version(&self.store.arena)),
-            None => {
-                let absences = self.store.absences().clone();
-                Seen::Absent(Absence::new(absences, keyspace, hash, self.moment.version))
-            }
+            None => Seen::Absent(Absence::new(
+                &self.store,
+                keyspace,
+                hash,
+                self.moment.version,
+            )),
         };
         Watch {
             keyspace,
@@ -165,7 +167,7 @@ impl Transaction {
             (Seen::Live(version), Some((record, _))) => {
                 record.version(&self.store.arena) == *version
             }
-            (Seen::Absent(absence), None) => absence.is_unbroken(),
+            (Seen::Absent(absence), None) => absence.is_unbroken(&self.store),
             _ => false,
         }
     }

@@ -29,7 +29,7 @@ pub(crate) struct Hold {
     uncommitted: Cursor,
     /// Whether there may be something new to tidy.
     pub changed: bool,
-    /// The classes of the keys that were given values, for whoever waits.
+    /// The classes of the keys that may have been created, for whoever waits.
     pub written_classes: u32,
 }
 

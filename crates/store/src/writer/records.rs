@@ -1,6 +1,6 @@
 //! Linking records and flushing keyspaces.
 
-use hither_arena::{Arena, Offset, OutOfMemory, Step, Urgency, Version};
+use hither_arena::{Arena, Offset, OutOfMemory, Owner, Step, Urgency, Version};
 
 use super::Writer;
 use crate::{
@@ -79,9 +79,15 @@ impl Writer<'_> {
         );
         arena.hint(WRITTEN, written);
         self.add_backlog(previous.map_or(0, Record::total_bytes));
-        if !deletes {
+        // Waiters and watchers care only for keys that were absent, or of another type.
+        let may_be_new =
+            |it: Record| it.is_tombstone() || it.expires() || it.kind() != record.kind();
+        if !deletes && previous.is_none_or(may_be_new) {
             self.hold.written_classes |= hash.class();
-            self.store.absences().note_write(number, hash, version);
+            match arena.process() {
+                Owner::SERVER => self.store.absences().note_write(number, hash, version),
+                _ => crate::lookout::note_creation(arena, number, hash, version),
+            }
         }
         Ok(())
     }
