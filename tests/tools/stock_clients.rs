@@ -1,8 +1,8 @@
 //! Clients that others wrote, with their default settings.
 
-use std::{fs::File, io::Write, process::Command};
+use std::{fs::File, io::Write, path::PathBuf, process::Command};
 
-use hither_launch::{python_program, valkey_program};
+use hither_launch::{installed_directory, program, python_program, valkey_program};
 use tempfile::NamedTempFile;
 
 use super::succeed;
@@ -25,17 +25,69 @@ fn valkey_tool(name: &str, server: &Server) -> Command {
     command
 }
 
-#[test]
-fn redis_py_loads_a_library_and_calls_it() {
+/// Where `scripts/setup clients` has put a client.
+fn installed(name: &str) -> PathBuf {
+    let directory = installed_directory(name).filter(|it| it.is_dir());
+    directory.unwrap_or_else(|| panic!("{name} is not installed; run: scripts/setup clients"))
+}
+
+/// Runs one of the programs in `clients/`. Each checks its own replies, and leaves the same data.
+#[track_caller]
+fn run_workload(workload: &mut Command) {
     let (server, library) = (Server::hither(&[]), file_of(hither_libraries::BASICS));
-    let mut python = Command::new(python_program().unwrap());
-    python.args([
-        "-c",
-        include_str!("redis_py.py"),
-        &server.address().port().to_string(),
+    succeed(
+        workload
+            .arg(server.address().port().to_string())
+            .arg(library.path()),
+    );
+    let mut client = server.client();
+    assert_eq!(client.get("alice").unwrap().unwrap(), b"70");
+    assert_eq!(
+        client
+            .query::<Vec<String>>(("LRANGE", "letters", 0, -1))
+            .unwrap(),
+        ["b", "c"]
+    );
+}
+
+#[test]
+fn redis_py_runs_a_workload() {
+    run_workload(
+        Command::new(python_program().unwrap())
+            .args(["-c", include_str!("clients/python/workload.py")]),
+    );
+}
+
+#[test]
+fn node_redis_runs_a_workload() {
+    let mut node = Command::new(program("node", "node").unwrap());
+    node.args([
+        "--input-type=module",
+        "--eval",
+        include_str!("clients/node/workload.js"),
     ]);
-    succeed(python.arg(library.path()));
-    assert_eq!(server.client().get("alice").unwrap().unwrap(), b"70");
+    run_workload(node.current_dir(installed("node-redis")));
+}
+
+#[test]
+fn go_redis_runs_a_workload() {
+    run_workload(&mut Command::new(
+        installed("go-redis").join("bin/go-redis"),
+    ));
+}
+
+#[test]
+fn jedis_runs_a_workload() {
+    let source = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../tests/tools/clients/java/Workload.java"
+    );
+    let mut java = Command::new(program("java", "java").unwrap());
+    run_workload(
+        java.arg("--class-path")
+            .arg(installed("jedis").join("*"))
+            .arg(source),
+    );
 }
 
 #[test]
