@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod import;
 mod launch;
 mod load;
 mod stock_clients;

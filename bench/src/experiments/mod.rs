@@ -5,6 +5,7 @@ mod collections;
 mod commands;
 mod density;
 mod functions;
+mod import;
 mod khop;
 mod local;
 mod memory;
@@ -12,6 +13,7 @@ mod neighbour;
 mod scale;
 mod sharing;
 mod skew;
+mod waits;
 mod weights;
 mod ycsb;
 
@@ -37,6 +39,8 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("collection_sizes", collections::speed::against_size),
     Experiment::new("collection_memory", collections::memory::measure),
     Experiment::new("collection_neighbour", collections::neighbour::measure),
+    Experiment::new("waits", waits::measure),
+    Experiment::new("import", import::measure),
     Experiment::new("ycsb", ycsb::measure),
     Experiment::new("density", density::measure),
     Experiment::new("neighbour", neighbour::measure),

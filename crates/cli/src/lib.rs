@@ -1,11 +1,13 @@
 //! Internal to Hither, with no stable API: the `hither` command, for its binary and for the Python
 //! package. Each subcommand is a module with an `Args` and a `run`.
 //!
-//! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage.
+//! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage,
+//! or 3 for an import that left something behind.
 
 mod bench;
 mod demo;
 mod function;
+mod import;
 mod invocation;
 mod output;
 mod serve;
@@ -36,6 +38,8 @@ enum Command {
     Function(function::Arguments),
     /// Manages tenants and their logins
     Tenant(tenant::Args),
+    /// Copies a running Redis or Valkey into a tenant
+    Import(import::Args),
     /// Measures the throughput and latency of any Redis-protocol server
     Bench(bench::Args),
 }
@@ -46,6 +50,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Demo(args) => demo::run(args),
         Command::Function(args) => function::run(args),
         Command::Tenant(args) => tenant::run(args),
+        Command::Import(args) => import::run(args),
         Command::Bench(args) => bench::run(args),
     }
 }
@@ -60,7 +65,10 @@ pub fn main(invocation: Invocation) -> u8 {
         Ok(()) => 0,
         Err(error) => {
             eprintln!("error: {error:#}");
-            1
+            match error.is::<import::Incomplete>() {
+                true => import::Incomplete::EXIT_CODE,
+                false => 1,
+            }
         }
     }
 }
