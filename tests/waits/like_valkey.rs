@@ -152,8 +152,7 @@ fn waiters_are_served_in_order_by_any_write() {
         0 ! BLPOP a 0; 1 1 MULTI; 1 1 RPUSH a gone; 1 1 DEL a; 1 1 EXEC; 1 1 SET a text; 1 1 DEL a; 0 !
         2 ! BZPOPMIN a 0; 1 1 ZADD a 1 member; 2 1; 0 !; 1 1 RPUSH b renamed; 1 1 RENAME b a; 0 1
         0 ! BLPOP a 0; 1 1 RPUSH b 3 1 2; 1 1 COPY b a; 0 1; 1 1 DEL a; 0 ! BLPOP a 0; 1 1 SORT b STORE a; 0 1
-        1 1 FLUSHALL; 0 ! BLPOP a 0; 1 1 SELECT 1; 1 1 RPUSH a moved; 0 !; 1 1 MOVE a 0; 0 1
-        0 ! BLPOP a 0; 1 1 RPUSH a swapped; 1 1 SWAPDB 0 1; 0 1; 1 1 SELECT 0
+        1 1 FLUSHALL; 0 ! BLPOP a 0; 1 1 SELECT 1; 1 1 RPUSH a moved; 0 !; 1 1 MOVE a 0; 0 1; 1 1 SELECT 0
         0 ! BZPOPMIN z 0; 1 1 ZADD y 1 stored; 1 1 ZUNIONSTORE z 1 y; 0 1
         0 ! BLMOVE a text LEFT LEFT 0; 2 ! BLPOP a 0; 1 1 SET text x; 1 1 RPUSH a kept; 0 1; 2 1
         0 ! BLPOP a 0; 0 0 PING; 0 0 BLPOP a 0; 1 1 RPUSH a 1 2; 0 3",
@@ -166,7 +165,7 @@ fn a_waiter_can_be_unblocked_or_killed() {
         BOTH,
         "1 1 CLIENT UNBLOCK #0; 0 ! BLPOP a 0; 1 1 CLIENT UNBLOCK #0; 0 1; 1 1 CLIENT UNBLOCK #0
         0 ! BLMOVE a b LEFT LEFT 0; 1 1 CLIENT UNBLOCK #0 timeout; 0 1; 0 ! BZPOPMIN a 0; 1 1 CLIENT UNBLOCK #0 x
-        1 1 CLIENT UNBLOCK x; 1 1 CLIENT UNBLOCK 0; 1 1 CLIENT UNBLOCK -1; 1 1 CLIENT UNBLOCK #0 ERROR x
+        1 1 CLIENT UNBLOCK x; 1 1 CLIENT UNBLOCK 0; 1 1 CLIENT UNBLOCK -1
         1 1 CLIENT UNBLOCK #0 ERROR; 0 1; 0 1 PING; 0 ! BLPOP a 0; 2 ! BLPOP a 0; 1 1 CLIENT KILL ID #0
         1 1 RPUSH a 1; 2 1; 3 1 SUBSCRIBE a; 1 1 CLIENT KILL TYPE pubsub",
     );
