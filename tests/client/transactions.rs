@@ -42,6 +42,12 @@ async fn a_watch_sees_the_writes_of_its_own_client_and_leaves_nothing_to_the_nex
         let strayed = client.watch("other").await.unwrap();
         strayed.command(("SELECT", 1)).await.unwrap();
         strayed.cancel().await;
+        let spent = client.watch("n").await.unwrap();
+        spent.transaction(&Pipeline::new()).await.unwrap();
+        assert!(matches!(
+            spent.commit(&increment).await,
+            Err(Error::Misuse(_))
+        ));
         let watch = client.watch("n").await.unwrap();
         client.set("other", "changed").await.unwrap();
         let replies = watch.commit(&increment).await.unwrap().unwrap();

@@ -6,7 +6,7 @@ mod side;
 mod subscription;
 mod transaction;
 
-use std::{fmt, os::fd::OwnedFd, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use pool::Pool;
 use side::Side;
@@ -15,7 +15,7 @@ pub use transaction::AsyncWatch;
 
 use crate::{
     Error, Options, Pipeline, Placement, Result, Value, channel::Channel, deadline::Ticket,
-    placement::Engine,
+    placement::Engine, transport::Parts,
 };
 
 /// A client for async code. Clones are cheap and share one connection.
@@ -120,8 +120,8 @@ impl AsyncClient {
         self.shared.channel.is_in_transaction()
     }
 
-    pub(crate) async fn into_socket(self) -> Option<OwnedFd> {
-        Arc::into_inner(self.shared)?.channel.into_socket().await
+    pub(crate) async fn into_parts(self) -> Option<Parts> {
+        Arc::into_inner(self.shared)?.channel.into_parts().await
     }
 
     /// One reply for each command, within the time limit.

@@ -51,6 +51,11 @@ pub struct AsyncWatch(Lease);
 impl AsyncWatch {
     /// Runs the commands as one transaction, or returns `None` if a watched key has changed.
     pub async fn commit(self, commands: &Pipeline) -> Result<Option<Replies>> {
+        if !self.is_in_transaction() {
+            return Err(Error::Misuse(
+                "an earlier EXEC or UNWATCH has ended this watch",
+            ));
+        }
         let replies = self.execute(commands).await;
         if replies.is_ok() {
             self.0.give_back();

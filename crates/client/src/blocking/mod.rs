@@ -12,7 +12,7 @@ use socket2::SockRef;
 pub use subscription::Subscription;
 pub use transaction::Watch;
 
-use crate::{AsyncClient, Error, Options, Pipeline, Placement, Result, Value};
+use crate::{AsyncClient, Error, Options, Pipeline, Placement, Result, Value, transport::Parts};
 
 /// A blocking client. Clones are cheap and share one connection: give one to each thread.
 ///
@@ -75,11 +75,18 @@ impl Client {
     /// Gives up the logged-in socket, in blocking mode, for an event loop of your own. There is
     /// none to give under TLS, after a failure, or while clones share it.
     pub fn into_socket(self) -> Option<OwnedFd> {
+        let (socket, tls) = self.into_parts()?;
+        tls.is_none().then_some(socket)
+    }
+
+    /// The same with the TLS session, for Hither's own load generator. It is not a stable API.
+    #[doc(hidden)]
+    pub fn into_parts(self) -> Option<Parts> {
         let timeout = self.inner.options().timeout;
-        let socket = self.runtime.run(self.inner.into_socket())?;
+        let (socket, tls) = self.runtime.run(self.inner.into_parts())?;
         SockRef::from(&socket).set_nonblocking(false).ok()?;
         SockRef::from(&socket).set_read_timeout(timeout).ok()?;
-        Some(socket)
+        Some((socket, tls))
     }
 
     fn detach(&mut self) {
@@ -97,7 +104,13 @@ impl Client {
         if commands.changes_connection() && Arc::strong_count(&self.sharers) > 1 {
             self.detach();
         }
-        self.run(async |client| client.exchange(commands).await)
+        let blocks = commands.blocks;
+        let replies = self.run(async |client| client.exchange(commands).await);
+        if blocks && replies.is_err() {
+            // One more turn closes the connection, where a pop would otherwise go on waiting.
+            self.runtime.run(async {});
+        }
+        replies
     }
 }
 

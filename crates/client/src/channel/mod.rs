@@ -10,7 +10,6 @@ mod session;
 
 use std::{
     io,
-    os::fd::OwnedFd,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -21,7 +20,11 @@ use tokio::{
     task::JoinHandle,
 };
 
-use crate::{Error, Options, Pipeline, Result, Value, deadline::Ticket, transport::Connection};
+use crate::{
+    Error, Options, Pipeline, Result, Value,
+    deadline::Ticket,
+    transport::{Connection, Parts},
+};
 
 /// Commands that go out back to back, and the caller that waits for all their replies.
 struct Request {
@@ -94,9 +97,9 @@ impl Channel {
     }
 
     /// The socket, if there is one and no reply is due on it.
-    pub async fn into_socket(mut self) -> Option<OwnedFd> {
+    pub async fn into_parts(mut self) -> Option<Parts> {
         drop(self.queue);
-        (&mut self.task.0).await.ok()??.into_socket()
+        (&mut self.task.0).await.ok()??.into_parts()
     }
 }
 

@@ -3,7 +3,6 @@
 use std::{
     future::poll_fn,
     io::{self, ErrorKind, IoSlice},
-    os::fd::OwnedFd,
     pin::{Pin, pin},
     task::{Context, Poll, ready},
 };
@@ -11,7 +10,7 @@ use std::{
 use hither_resp::Decoder;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 
-use super::{login, stream, stream::Stream};
+use super::{Parts, login, stream, stream::Stream};
 use crate::{Error, Options, Result, Value};
 
 const READ_BYTES: usize = 16 * 1024;
@@ -38,8 +37,8 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn into_socket(self) -> Option<OwnedFd> {
-        self.stream.into_socket()
+    pub fn into_parts(self) -> Option<Parts> {
+        self.stream.into_parts()
     }
 
     /// Hands over some of the bytes, and says how many. They must be taken as sent from then on.

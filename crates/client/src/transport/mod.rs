@@ -6,4 +6,5 @@ mod stream;
 mod tls;
 
 pub(crate) use connection::Connection;
+pub(crate) use stream::Parts;
 pub(crate) use tls::TrustCache;

@@ -21,27 +21,32 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
 
 const BACKLOG_PAUSE: Duration = Duration::from_millis(1);
 
+/// A socket, and the TLS session on it if there is one.
+pub(crate) type Parts = (OwnedFd, Option<rustls::ClientConnection>);
+
 /// An ordered, reliable stream of bytes.
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {
-    /// The socket, if it carries the protocol as it is.
-    fn into_socket(self: Box<Self>) -> Option<OwnedFd> {
-        None
-    }
+    fn into_parts(self: Box<Self>) -> Option<Parts>;
 }
 
 impl Stream for TcpStream {
-    fn into_socket(self: Box<Self>) -> Option<OwnedFd> {
-        Some(self.into_std().ok()?.into())
+    fn into_parts(self: Box<Self>) -> Option<Parts> {
+        Some((self.into_std().ok()?.into(), None))
     }
 }
 
 impl Stream for UnixStream {
-    fn into_socket(self: Box<Self>) -> Option<OwnedFd> {
-        Some(self.into_std().ok()?.into())
+    fn into_parts(self: Box<Self>) -> Option<Parts> {
+        Some((self.into_std().ok()?.into(), None))
     }
 }
 
-impl Stream for tokio_rustls::client::TlsStream<TcpStream> {}
+impl Stream for tokio_rustls::client::TlsStream<TcpStream> {
+    fn into_parts(self: Box<Self>) -> Option<Parts> {
+        let (socket, session) = self.into_inner();
+        Some((socket.into_std().ok()?.into(), Some(session)))
+    }
+}
 
 pub(super) async fn open(options: &Options) -> Result<Box<dyn Stream>> {
     match &options.address {
