@@ -8,7 +8,7 @@ use std::{
 
 use hither_client::Error;
 
-use crate::support::{Client, Options, Pipeline, Protocol, Server, Value, bulk, ok};
+use crate::support::{Client, Identity, Options, Pipeline, Protocol, Server, Value, bulk, ok};
 
 /// A client of a server that does only what `serve` does with its one connection.
 fn scripted(serve: impl FnOnce(TcpStream) + Send + 'static) -> Client {
@@ -104,22 +104,8 @@ fn a_server_that_hangs_up_or_speaks_another_protocol_is_named_as_such() {
 
 #[test]
 fn tls_carries_large_pipelines_and_checks_the_certificate() {
-    let directory = tempfile::tempdir().unwrap();
-    let write = |name: &str, text: String| {
-        std::fs::write(directory.path().join(name), text).unwrap();
-        directory.path().join(name).display().to_string()
-    };
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let certificate = write("certificate.pem", identity.cert.pem());
-    let key = write("key.pem", identity.signing_key.serialize_pem());
-    let server = Server::hither(&[
-        "--tls-port",
-        "0",
-        "--tls-cert",
-        &certificate,
-        "--tls-key",
-        &key,
-    ]);
+    let identity = Identity::new();
+    let (server, certificate, key) = (identity.serve(), identity.certificate(), identity.key());
     let port = server.tls_address().unwrap().port();
     let options = |host| Options::from_url(&format!("rediss://{host}:{port}")).unwrap();
 

@@ -6,6 +6,7 @@
     reason = "each group of tests uses its own part"
 )]
 
+mod identity;
 mod proxy;
 mod raw;
 mod server;
@@ -14,6 +15,7 @@ use std::process::Command;
 
 pub use hither_client::{Client, Options, Pipeline, Protocol, Value};
 pub use hither_launch::Launch;
+pub use identity::Identity;
 pub use proxy::Proxy;
 pub use raw::Raw;
 pub use server::Server;

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{fail, succeed};
-use crate::support::{Server, cli};
+use crate::support::{Identity, Server, cli};
 
 const WORKLOADS: [&str; 10] = [
     "get",
@@ -113,4 +113,17 @@ fn bad_flags_and_logins_are_named() {
         error.contains("cannot create tenants: ERR unknown command"),
         "{error}"
     );
+}
+
+#[test]
+fn load_travels_over_tls() {
+    let identity = Identity::new();
+    let server = identity.serve();
+    let address = server.tls_address().unwrap();
+    let url = format!("rediss://{address}?ca={}", identity.certificate());
+    let flags =
+        "--json --seconds 0.05 --connections 2 --keys 400 --workload ycsb-a --pipeline 2000";
+    let output = succeed(cli().args(["bench", "--url", &url]).args(flags.split(' ')));
+    let result: serde_json::Value = output.parse().unwrap();
+    assert!(result["operations"].as_u64().unwrap() >= 2000, "{output}");
 }

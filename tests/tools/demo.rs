@@ -16,6 +16,14 @@ fn the_generated_graph_gives_the_same_answers_each_way() {
     assert!(output.contains("4000 nodes"), "{output}");
     let answers: Vec<_> = rows(&output).iter().map(|[_, answer]| *answer).collect();
     assert_eq!(answers, [answers[0]; 4], "{output}");
+
+    let loads = output.lines().filter_map(|line| line.split_once("% here"));
+    let percent = |(row, _): (&str, _)| row.rsplit(' ').next().unwrap().parse().unwrap();
+    let here: Vec<u32> = loads.map(percent).collect();
+    assert!(
+        here.len() == 4 && here[1] + here[3] > here[0] + here[2],
+        "{output}"
+    );
 }
 
 #[test]

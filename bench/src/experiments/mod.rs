@@ -10,6 +10,7 @@ mod khop;
 mod local;
 mod memory;
 mod neighbour;
+mod placement;
 mod scale;
 mod sharing;
 mod skew;
@@ -46,6 +47,11 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("neighbour", neighbour::measure),
     Experiment::new("weights", weights::measure),
     Experiment::new("skew", skew::measure),
+    Experiment::new("placement", placement::sweep::measure),
+    Experiment::new("mix", placement::mix::measure),
+    Experiment::new("adapting", placement::adapting::measure),
+    Experiment::new("shipping", placement::shipping::measure),
+    Experiment::new("aborts", placement::aborts::measure),
     Experiment::new("local", local::measure),
     Experiment::new("sharing", sharing::measure),
 ];

@@ -1,9 +1,10 @@
-//! Two tenants who each want the whole core. Their shares are counted here, in equal calls finished,
-//! and not taken from the server's own accounts.
+//! Two tenants who each want the whole core. Weights divide the workers' time, which includes
+//! reading and answering requests, so the calls finished are shown only beside it.
 
 use std::thread;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use hither_client::Client;
 use hither_load::{Plan, Tenants, workloads::Call};
 
 use crate::{
@@ -24,8 +25,9 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         Ok(tenant)
     };
     let (light, heavy) = (tenant(1)?, tenant(3)?);
-    let caption = "Calls of `burn` that two saturating tenants finish. The result is how far the ratio of \
-                   their shares is from 3. Valkey has no weights.";
+    let caption = "Two tenants that saturate the server with `burn`: each one's share of the worker's time, \
+                   and its calls. The result is how far the ratio of the shares is from 3. Valkey has no weights.";
+    let mut operator = server.connect()?;
     let mut table = Table::new(caption, &["Connections", "Weight 1", "Weight 3", "Ratio"]);
     for connections in [[8, 8], [32, 4]] {
         let what = format!("{} and {}", connections[0], connections[1]);
@@ -43,18 +45,37 @@ pub fn measure(rig: &Rig) -> Result<Table> {
             contender(&light, connections[0])?,
             contender(&heavy, connections[1])?,
         ];
-        let rounds = (0..rig.settings.rounds).map(|_| race(rig, &mut pair));
-        let rounds = rounds.collect::<Result<Vec<_>>>()?;
-        let [light, heavy] = [0, 1].map(|side| median(rounds.iter().map(|it| it[side])));
-        let ratio = median(rounds.iter().map(|[light, heavy]| heavy / light));
+        let (mut shares, mut rates) = (Vec::new(), Vec::new());
+        for _ in 0..rig.settings.rounds {
+            let mut used = || {
+                anyhow::Ok([
+                    time_us(&mut operator, &light)?,
+                    time_us(&mut operator, &heavy)?,
+                ])
+            };
+            let before = used()?;
+            rates.push(race(rig, &mut pair)?);
+            let after = used()?;
+            let [light, heavy] = [0, 1].map(|side| after[side] - before[side]);
+            shares.push(light / (light + heavy));
+        }
+        let share = median(shares);
+        let cell = |side: usize, share: f64| {
+            let calls = rate(median(rates.iter().map(|it| it[side])));
+            format!("{:.1}% at {calls}", share * 100.0)
+        };
+        let ratio = (1.0 - share) / share;
         let check = Check::at_most(10.0, "%", (ratio / 3.0 - 1.0).abs() * 100.0);
-        table.add(
-            &what,
-            [rate(light), rate(heavy), format!("{ratio:.2}")],
-            Some(check),
-        );
+        let figures = [cell(0, share), cell(1, 1.0 - share), format!("{ratio:.2}")];
+        table.add(&what, figures, Some(check));
     }
     Ok(table)
+}
+
+fn time_us(operator: &mut Client, tenant: &Tenants) -> Result<f64> {
+    let usage = operator.command(("TENANT", "USAGE", tenant.names()))?;
+    let time_us = usage.field("cpu_us").and_then(|it| it.as_integer());
+    Ok(time_us.context("TENANT USAGE gives no cpu_us")? as f64)
 }
 
 /// Runs both at once, and returns each one's calls a second.

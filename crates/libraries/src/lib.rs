@@ -17,8 +17,20 @@ pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"
 /// The `ycsb` library: a read and an update, for the benchmarks.
 pub const YCSB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ycsb.wasm"));
 
+/// The `bank` library: transactions over several keys, for the tests of consistency.
+pub const BANK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/bank.wasm"));
+
+/// The `chains` library: dependent reads and then computing, for the demo and the benchmarks.
+pub const CHAINS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/chains.wasm"));
+
 /// The rate limiter from `docs/functions.md`.
 pub const LIMITER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limiter.wasm"));
 
 /// Every example library, by name.
-pub const ALL: &[(&str, &[u8])] = &[("basics", BASICS), ("limiter", LIMITER), ("ycsb", YCSB)];
+pub const ALL: &[(&str, &[u8])] = &[
+    ("bank", BANK),
+    ("basics", BASICS),
+    ("chains", CHAINS),
+    ("limiter", LIMITER),
+    ("ycsb", YCSB),
+];

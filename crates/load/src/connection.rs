@@ -9,7 +9,7 @@ use rustix::{
     net::{RecvFlags, SendFlags},
 };
 
-use crate::{Error, Reply, Report, Workload};
+use crate::{Error, Reply, Report, Workload, tls::Tls};
 
 /// Requests that were due at the same moment.
 struct Batch {
@@ -20,6 +20,7 @@ struct Batch {
 pub(crate) struct Connection {
     pub socket: OwnedFd,
     pub is_waiting_for_room: bool,
+    tls: Option<Box<Tls>>,
     output: Vec<u8>,
     sent_bytes: usize,
     /// The start of a reply whose end has not arrived.
@@ -30,10 +31,11 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub fn open(options: &Options) -> Result<Self, Error> {
-        let no_tls =
-            || Error::Invalid("load goes to redis:// and unix:// URLs, not over TLS".into());
+        let parts = options.connect()?.into_parts();
+        let (socket, tls) = parts.ok_or_else(|| io::Error::other("the server closed it"))?;
         Ok(Self {
-            socket: options.connect()?.into_socket().ok_or_else(no_tls)?,
+            socket,
+            tls: tls.map(|session| Box::new(Tls::new(session))),
             is_waiting_for_room: false,
             output: Vec::new(),
             sent_bytes: 0,
@@ -53,12 +55,14 @@ impl Connection {
         random: &mut Rng,
         count: usize,
         due: Instant,
-    ) {
+    ) -> io::Result<()> {
+        let start = self.output.len();
         (self.tickets).extend((0..count).map(|_| workload.request(random, &mut self.output)));
         self.batches.push_back(Batch {
             due,
             unanswered: count,
         });
+        (self.tls.as_mut()).map_or(Ok(()), |tls| tls.encrypt(&mut self.output, start))
     }
 
     /// Sends what the socket will take, and says whether anything is left.
@@ -89,6 +93,9 @@ impl Connection {
             Err(error) => return Err(error.into()),
         };
         let arrived = Instant::now();
+        if let Some(tls) = &mut self.tls {
+            input = tls.decrypt(input)?;
+        }
         let replies;
         if self.partial.is_empty() {
             replies = judge(&mut input, &mut self.tickets, workload, report)?;

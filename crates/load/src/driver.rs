@@ -169,7 +169,7 @@ impl Driver {
             return Ok(());
         }
         let index = self.choose_connection();
-        self.connections[index].enqueue(run.workload, &mut self.random, count as usize, due);
+        self.connections[index].enqueue(run.workload, &mut self.random, count as usize, due)?;
         run.sent += count;
         match self.connections[index].is_waiting_for_room {
             true => Ok(()),

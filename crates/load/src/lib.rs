@@ -11,11 +11,13 @@ mod driver;
 mod error;
 mod generator;
 pub mod graph;
+pub mod placed;
 mod plan;
 mod poller;
 mod reply;
 mod report;
 mod tenants;
+mod tls;
 pub mod workloads;
 
 pub use distribution::Distribution;

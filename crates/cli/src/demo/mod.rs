@@ -1,5 +1,7 @@
-//! `hither demo`: one graph query, done from a client, inside the server, and on shared memory.
+//! `hither demo`: one graph query, done from a client, inside the server, and on shared memory;
+//! then calls that move between the server and a client.
 
+mod placement;
 mod query;
 
 use std::{
@@ -96,12 +98,15 @@ pub fn run(args: Args) -> Result<()> {
         ]);
     }
     (table.column_iter_mut().skip(1)).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
-    Ok(print(format!(
+    print(format!(
         "{}\n\nThe answers are the same. The function ran next to the data, sandboxed, as one transaction;\n\
-         the attached process read the same keys without asking the server.\n\
-         Next: run `hither serve` and connect any Redis client.",
+         the attached process read the same keys without asking the server.",
         table.trim_fmt()
-    ))?)
+    ))?;
+    placement::show(crate::Invocation::current().launch()?)?;
+    Ok(print(
+        "Next: run `hither serve` and connect any Redis client.",
+    )?)
 }
 
 #[derive(Clone, Copy)]

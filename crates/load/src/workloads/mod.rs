@@ -35,7 +35,7 @@ pub trait Workload: Sync {
 }
 
 /// Stores keys and values, in pipelines of about a megabyte.
-fn store(
+pub(crate) fn store(
     client: &mut Client,
     pairs: impl Iterator<Item = (impl ToWords, Vec<u8>)>,
 ) -> Result<(), Error> {

@@ -1,0 +1,89 @@
+//! Where calls run. One client on the load's core finishes the calls that the server hands back.
+
+pub mod aborts;
+pub mod adapting;
+pub mod mix;
+pub mod shipping;
+pub mod sweep;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use hither_client::Placement;
+use hither_launch::Server;
+use hither_load::placed::{Callers, Chains, Run};
+
+use crate::{
+    figures::{median, rate},
+    rig::Rig,
+};
+
+/// Calls that the client keeps under way.
+const IN_FLIGHT: usize = 64;
+/// The computing of a heavy call. It is about what ASFP's authentication function takes.
+const HEAVY: Duration = Duration::from_micros(200);
+const PLACEMENTS: [Placement; 3] = [Placement::Server, Placement::Client, Placement::Adaptive];
+
+/// A server with the `chains` library and its records, and a client.
+struct Stage {
+    server: Server,
+    chains: Chains,
+    callers: Callers,
+}
+
+impl Stage {
+    fn new(rig: &Rig, records: u32) -> Result<Self> {
+        let server = rig.hither()?;
+        let chains = Chains::prepare(&mut server.connect()?, records)?;
+        let callers = Callers::connect(&server.options(), &chains.walk(1))?;
+        Ok(Self {
+            server,
+            chains,
+            callers,
+        })
+    }
+}
+
+/// One contender's runs.
+#[derive(Default)]
+struct Rounds(Vec<Run>);
+
+/// Warms each contender up, and then lets them take turns.
+fn take_turns<Contender: Copy, const N: usize>(
+    rig: &Rig,
+    contenders: [Contender; N],
+    mut run: impl FnMut(Contender, Duration) -> Result<Run>,
+) -> Result<[Rounds; N]> {
+    let mut all = contenders.map(|_| Rounds::default());
+    for contender in contenders {
+        run(contender, rig.settings.seconds / 5)?;
+    }
+    for _ in 0..rig.settings.rounds {
+        for (contender, rounds) in contenders.into_iter().zip(&mut all) {
+            rounds.0.push(run(contender, rig.settings.seconds)?);
+        }
+    }
+    Ok(all)
+}
+
+impl Rounds {
+    fn median(&self, figure: impl Fn(&Run) -> f64) -> f64 {
+        median(self.0.iter().map(figure))
+    }
+
+    fn per_second(&self) -> f64 {
+        self.median(Run::per_second)
+    }
+
+    fn rate(&self) -> String {
+        rate(self.per_second())
+    }
+
+    fn on_client(&self) -> String {
+        percent(self.median(|run| run.counts.client_share()))
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}

@@ -1,0 +1,7 @@
+//! Load through the real client, so that calls can be handed back and finished in this process.
+
+mod callers;
+mod chains;
+
+pub use callers::{Callers, Counts, Phase, Run};
+pub use chains::{ChainCall, Chains};
