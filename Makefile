@@ -24,7 +24,7 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm valkey clients
+	@scripts/setup rust wasm valkey clients checker
 	cargo test --workspace --locked
 	@$(MAKE) --no-print-directory prove
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod conformance;
+mod consistency;
 mod functions;
 mod local;
 mod placement;
