@@ -4,13 +4,29 @@
 type Bytes = string | TypedArray | ArrayBuffer;
 
 type TypedArray =
-  | Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array
-  | Float32Array | Float64Array | BigInt64Array | BigUint64Array;
+  | Int8Array
+  | Uint8Array
+  | Uint8ClampedArray
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | Float32Array
+  | Float64Array
+  | BigInt64Array
+  | BigUint64Array;
 
 /** Its strings are `Uint8Array`s in a `binary` function, apart from a status such as `OK`. */
 type CommandReply =
-  | null | boolean | number | bigint | string | Uint8Array | Error
-  | CommandReply[] | { [name: string]: CommandReply };
+  | null
+  | boolean
+  | number
+  | bigint
+  | string
+  | Uint8Array
+  | Error
+  | CommandReply[]
+  | { [name: string]: CommandReply };
 
 /** A word of a command. */
 type Word = Bytes | number | bigint;
@@ -60,7 +76,12 @@ interface Collections {
   zrange<T = string>(key: Bytes, start: number, stop: number): [member: T, score: number][];
   zrevrange<T = string>(key: Bytes, start: number, stop: number): [member: T, score: number][];
   zrangebyscore<T = string>(key: Bytes, min: ScoreBound, max: ScoreBound, limit?: number): [member: T, score: number][];
-  zrevrangebyscore<T = string>(key: Bytes, max: ScoreBound, min: ScoreBound, limit?: number): [member: T, score: number][];
+  zrevrangebyscore<T = string>(
+    key: Bytes,
+    max: ScoreBound,
+    min: ScoreBound,
+    limit?: number,
+  ): [member: T, score: number][];
   zremrangebyscore(key: Bytes, min: ScoreBound, max: ScoreBound): number;
   zpopmin<T = string>(key: Bytes): [member: T, score: number] | null;
   zpopmax<T = string>(key: Bytes): [member: T, score: number] | null;

@@ -2,9 +2,9 @@
 //!
 //! Bytes become a string only if they are UTF-8, and a string becomes bytes only if it is Unicode.
 
-use std::ffi::CStr;
+use std::{ffi::CStr, mem::MaybeUninit};
 
-use hither::{Encode, Response, abi};
+use hither::abi;
 use rquickjs_sys::*;
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     value::{Result, Thrown, Value},
 };
 
-/// Text of up to this size is read without an allocation.
+/// Up to this many bytes are read in one host call, by way of the stack.
 const SHORT_BYTES: usize = 256;
 
 /// An object with these methods.
@@ -113,27 +113,52 @@ fn read(handle: u32, destination: &mut [u8]) -> usize {
     unsafe { abi::read(handle, 0, destination.as_mut_ptr(), destination.len()) }
 }
 
+/// The bytes if they fit the buffer, and otherwise their length.
+fn read_short(
+    handle: u32,
+    buffer: &mut [MaybeUninit<u8>; SHORT_BYTES],
+) -> std::result::Result<&[u8], usize> {
+    let start = buffer.as_mut_ptr().cast();
+    // SAFETY: The host writes only within the buffer, and fills it as far as the bytes go.
+    unsafe {
+        match abi::read(handle, 0, start, SHORT_BYTES) {
+            length @ ..=SHORT_BYTES => Ok(std::slice::from_raw_parts(start, length)),
+            length => Err(length),
+        }
+    }
+}
+
 pub fn read_bytes(handle: u32) -> Result<Value> {
-    Value::byte_array(read(handle, &mut []), |bytes| _ = read(handle, bytes))
+    match read_short(handle, &mut [MaybeUninit::uninit(); SHORT_BYTES]) {
+        Ok(bytes) => copy(bytes),
+        Err(length) => Value::byte_array(length, |bytes| _ = read(handle, bytes)),
+    }
 }
 
 pub fn read_text(handle: u32, refusal: &str) -> Result<Value> {
-    let mut short = [0; SHORT_BYTES];
-    let length = read(handle, &mut short);
-    if let Some(bytes) = short.get(..length) {
-        return text(bytes, refusal);
+    match read_short(handle, &mut [MaybeUninit::uninit(); SHORT_BYTES]) {
+        Ok(bytes) => text(bytes, refusal),
+        Err(length) => {
+            let mut long = vec![0; length];
+            read(handle, &mut long);
+            text(&long, refusal)
+        }
     }
-    let mut long = vec![0; length];
-    read(handle, &mut long);
-    text(&long, refusal)
 }
 
-fn text(bytes: &[u8], refusal: &str) -> Result<Value> {
+pub fn text(bytes: &[u8], refusal: &str) -> Result<Value> {
     Value::string(str::from_utf8(bytes).map_err(|_| Thrown::type_error(refusal))?)
 }
 
-fn copy(bytes: &[u8]) -> Result<Value> {
-    Value::byte_array(bytes.len(), |array| array.copy_from_slice(bytes))
+pub fn copy(bytes: &[u8]) -> Result<Value> {
+    // SAFETY: QuickJS copies the bytes, and the result is ours.
+    unsafe {
+        Value::own(JS_NewUint8ArrayCopy(
+            quickjs::context(),
+            bytes.as_ptr(),
+            bytes.len() as size_t,
+        ))
+    }
 }
 
 fn look_up(arguments: Arguments, convert: impl FnOnce(u32) -> Result<Value>) -> Result<Value> {
@@ -198,46 +223,7 @@ fn delete(arguments: Arguments) -> Result<Value> {
 
 fn command(arguments: Arguments) -> Result<Value> {
     require_call()?;
-    if arguments.0.is_empty() {
-        return Err(Thrown::type_error("a command needs a name"));
-    }
-    let words = arguments.0.iter().map(|word| match word.tag() {
-        JS_TAG_INT | JS_TAG_FLOAT64 | JS_TAG_BIG_INT | JS_TAG_SHORT_BIG_INT => {
-            word.with_wtf8(|digits| Ok(digits.to_vec()))
-        }
-        _ => word.with_bytes("a word that is not a number", |bytes| Ok(bytes.to_vec())),
-    });
-    let words = words.collect::<Result<Vec<_>>>()?;
-    let words: Vec<_> = words.iter().map(|word| word as &dyn Encode).collect();
-    convert(&hither::db::command(&words).map_err(|error| Thrown::error(error.message()))?)
-}
-
-fn convert(response: &Response) -> Result<Value> {
-    const NOT_TEXT: &str = "the command's reply is not UTF-8: set the function's `binary` to true";
-    match response {
-        Response::Null => Ok(Value::NULL),
-        Response::Status(text) | Response::Verbatim(text) => Value::string(text),
-        Response::Error(text) => Ok(Thrown::error(text).0),
-        Response::Integer(number) => Value::integer(*number),
-        Response::Double(number) => Ok(Value::number(*number)),
-        Response::Boolean(value) => Ok(Value::boolean(*value)),
-        Response::Bytes(bytes) => match PHASE.get() {
-            Phase::Calling { is_binary: true } => copy(bytes),
-            _ => text(bytes, NOT_TEXT),
-        },
-        Response::Array(items) | Response::Set(items) => Value::array(items.iter().map(convert)),
-        Response::Map(pairs) => {
-            let object = Value::object()?;
-            for (name, value) in pairs {
-                let name = match name.as_bytes() {
-                    Some(name) => text(name, "a name in the command's reply is not UTF-8")?,
-                    None => convert(name)?,
-                };
-                object.define(name, convert(value)?)?;
-            }
-            Ok(object)
-        }
-    }
+    crate::command::run(arguments.0)
 }
 
 fn now(_: Arguments) -> Result<Value> {

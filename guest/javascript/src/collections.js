@@ -1,9 +1,15 @@
 // The methods of `db` for hashes, lists, sets and sorted sets. Each is the command of its name.
 ({ command }) => {
-  const run = (name) => (...words) => command(name, ...words);
+  const run =
+    (name) =>
+    (...words) =>
+      command(name, ...words);
   const test = (name) => (key, member) => command(name, key, member) === 1;
   const byRank = (name) => (key, start, stop) => command(name, key, start, stop, "WITHSCORES");
-  const byScore = (name) => (key, from, to, limit = -1) => command(name, key, from, to, "WITHSCORES", "LIMIT", 0, limit);
+  const byScore =
+    (name) =>
+    (key, from, to, limit = -1) =>
+      command(name, key, from, to, "WITHSCORES", "LIMIT", 0, limit);
   const pop = (name) => (key) => command(name, key, 1)[0] ?? null;
 
   const methods = {

@@ -50,7 +50,11 @@
     return values.map(plain).join(" ");
   };
 
-  const [debug, info, warn, error] = [0, 1, 2, 3].map((level) => (...values) => log(level, format(values)));
+  const [debug, info, warn, error] = [0, 1, 2, 3].map(
+    (level) =>
+      (...values) =>
+        log(level, format(values)),
+  );
   const assert = (condition, ...values) => {
     if (!condition) error(values.length > 0 ? `Assertion failed: ${format(values)}` : "Assertion failed");
   };

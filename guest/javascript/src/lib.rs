@@ -9,6 +9,7 @@
 
 mod allocator;
 mod api;
+mod command;
 mod errors;
 mod library;
 mod quickjs;

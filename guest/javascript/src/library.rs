@@ -44,6 +44,12 @@ thread_local! {
 
 /// Runs the source, which ends with an added zero byte. Returns the manifest's `function` lines.
 pub fn load(mut source: Vec<u8>) -> std::result::Result<String, String> {
+    // JavaScript treats a lone CR as LF everywhere, but QuickJS does not count it as a line.
+    for index in 1..source.len() {
+        if source[index - 1] == b'\r' && source[index] != b'\n' {
+            source[index - 1] = b'\n';
+        }
+    }
     if let Err(error) = str::from_utf8(&source) {
         let line = source[..error.valid_up_to()]
             .split(|&it| it == b'\n')

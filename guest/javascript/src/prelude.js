@@ -8,7 +8,10 @@
     for (const name of names) {
       Object.defineProperty(globalThis, name, {
         configurable: true,
-        get: () => define(name, (values ??= compile()(host))[name])[name],
+        get: () => {
+          values ??= compile()(host);
+          return define(name, values[name])[name];
+        },
         set: (value) => define(name, value),
       });
     }

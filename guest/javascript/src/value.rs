@@ -10,6 +10,9 @@ use rquickjs_sys::*;
 
 use crate::quickjs::context;
 
+/// The items of an array of up to this length are gathered on the stack.
+const FEW_ITEMS: usize = 4;
+
 /// One counted reference to a live value.
 #[repr(transparent)]
 pub struct Value(JSValue);
@@ -125,13 +128,20 @@ impl Value {
         }
     }
 
-    pub fn array(items: impl Iterator<Item = Result<Self>>) -> Result<Self> {
-        let mut items = items.collect::<Result<Vec<_>>>()?;
-        let (count, start) = (items.len() as i32, items.as_ptr().cast());
-        // SAFETY: QuickJS takes over the references, so the vector forgets them.
+    pub fn array(items: impl ExactSizeIterator<Item = Result<Self>>) -> Result<Self> {
+        let (mut few, mut many) = ([Self::UNDEFINED; FEW_ITEMS], Vec::new());
+        let places = few.get_mut(..items.len()).unwrap_or_else(|| {
+            many.resize_with(items.len(), || Self::UNDEFINED);
+            &mut many
+        });
+        for (place, item) in places.iter_mut().zip(items) {
+            *place = item?;
+        }
+        // SAFETY: QuickJS takes over the references even if it fails, so their places forget them.
         unsafe {
-            items.set_len(0);
-            Self::own(JS_NewArrayFrom(context(), count, start))
+            let array = JS_NewArrayFrom(context(), places.len() as i32, places.as_ptr().cast());
+            places.iter_mut().for_each(|place| place.0 = JS_UNDEFINED);
+            Self::own(array)
         }
     }
 
@@ -291,8 +301,13 @@ impl Clone for Value {
 }
 
 impl Drop for Value {
+    #[inline]
     fn drop(&mut self) {
-        // SAFETY: This gives up the reference that it owns.
-        unsafe { JS_FreeValue(context(), self.0) }
+        // SAFETY: This gives up the reference that it owns. The test saves most values a call.
+        unsafe {
+            if JS_VALUE_HAS_REF_COUNT(self.0) {
+                JS_FreeValue(context(), self.0);
+            }
+        }
     }
 }

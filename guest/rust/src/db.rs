@@ -80,8 +80,15 @@ pub fn command(words: &[&dyn Encode]) -> Result<Response> {
     let spans: Vec<_> = spans
         .map(|(word, scratch)| Span::of(word.encode(scratch)))
         .collect();
-    let reply = Value::unpack(abi::command(spans.as_ptr(), spans.len()));
-    match reply.and_then(|reply| Response::parse(&mut reply.to_vec().as_slice())) {
+    command_of_spans(&spans)
+}
+
+/// [`command`] for words that are bytes already. It allocates nothing for a reply that is a number.
+#[doc(hidden)]
+pub fn command_of_spans(words: &[Span]) -> Result<Response> {
+    let reply = Value::unpack(abi::command(words.as_ptr(), words.len()));
+    let parse = |reply: Value| reply.with_bytes(|mut bytes| Response::parse(&mut bytes));
+    match reply.and_then(parse) {
         Some(Response::Error(text)) => Err(text.into()),
         Some(response) => Ok(response),
         None => Err("the command's reply is of a type that this SDK does not know".into()),

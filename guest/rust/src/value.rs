@@ -73,6 +73,17 @@ impl Value {
         read_to_vec(self.handle, self.length)
     }
 
+    /// Lends a copy of all the bytes, which for a short value is on the stack.
+    #[inline]
+    pub(crate) fn with_bytes<T>(&self, visit: impl FnOnce(&[u8]) -> T) -> T {
+        match self.length {
+            ..=INLINE_BYTES => {
+                visit(read_uninit(self.handle, 0, &mut [MaybeUninit::uninit(); INLINE_BYTES]).0)
+            }
+            _ => visit(&self.to_vec()),
+        }
+    }
+
     /// The bytes as a number in decimal, as text, or as any other [`Decode`].
     pub fn decode<T: Decode>(&self) -> Result<T> {
         decode(self.handle)

@@ -44,8 +44,10 @@ pub fn a_refused_library_leaves_the_old_one(client: &mut Client) {
 
 pub fn any_editors_file_loads(client: &mut Client) {
     let source = "\u{feff}\r\n \r\n#!js  name=test \r\nexport function f() {\r\n  null.x;\r\n}\r\n";
-    assert_eq!(client.function_load(source).unwrap(), "test");
-    assert!(refusal(client.fcall("f", (), ())).contains("(line 5,"));
+    for source in [source.to_owned(), source.replace('\n', "")] {
+        assert_eq!(client.function_replace(source).unwrap(), "test");
+        assert!(refusal(client.fcall("f", (), ())).contains("(line 5,"));
+    }
 }
 
 pub fn errors_name_their_line(client: &mut Client) {
