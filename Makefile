@@ -24,7 +24,7 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm valkey clients checker
+	@scripts/setup rust wasm npm valkey clients checker
 	cargo test --workspace --locked
 	@$(MAKE) --no-print-directory prove
 
@@ -43,7 +43,7 @@ build: release
 	done
 
 bench: release
-	@scripts/setup valkey
+	@scripts/setup valkey npm
 	@target/release/hither-bench --hither $(HITHER) $(BENCH_FLAGS)
 
 lint:

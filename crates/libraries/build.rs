@@ -1,13 +1,26 @@
 //! Builds the JavaScript engine and the example libraries for WebAssembly, and leaves each as
-//! `NAME.wasm` in `OUT_DIR`.
+//! `NAME.wasm` in `OUT_DIR`, beside a list of the SDKs' files.
 
 #[path = "src/toolchain.rs"]
 mod toolchain;
 
-use std::{env, error::Error, fs, path::PathBuf, process::Command};
+use std::{
+    env,
+    error::Error,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
-/// How the `cc` crate is told which compiler to use for the target.
-const C_COMPILER: &str = "CC_wasm32_unknown_unknown";
+/// What `hither fn` writes into users' projects.
+const CARRIED: [&str; 7] = [
+    "guest/Cargo.toml",
+    "guest/assemblyscript",
+    "guest/c",
+    "guest/javascript",
+    "guest/rust",
+    "guest/templates",
+    "examples/limiter/src",
+];
 
 fn main() {
     if let Err(error) = build() {
@@ -22,19 +35,19 @@ fn build() -> Result<(), Box<dyn Error>> {
     let root = root.canonicalize()?;
     let output = PathBuf::from(env::var("OUT_DIR")?);
     // Not all of `guest`, where building by hand leaves a target directory.
-    for source in [
-        "guest/Cargo.toml",
-        "guest/Cargo.lock",
-        "guest/javascript",
-        "guest/rust",
-        "examples",
-    ] {
+    for source in CARRIED.iter().chain(&["guest/Cargo.lock", "examples"]) {
         println!("cargo::rerun-if-changed=../../{source}");
     }
+    println!("cargo::rerun-if-env-changed={}", toolchain::C_COMPILER);
+    let mut list = String::new();
+    CARRIED
+        .iter()
+        .try_for_each(|it| list_files(&root, it, &mut list))?;
+    fs::write(output.join("guest_files.rs"), format!("&[{list}]"))?;
 
     let target = output.join("target");
     let built = toolchain::cargo_build(&root.join("guest/Cargo.toml"), &root)?
-        .env(C_COMPILER, find_clang()?)
+        .env(toolchain::C_COMPILER, toolchain::find_clang()?)
         .args(["--locked", "--target-dir"])
         .arg(&target)
         .output()?;
@@ -50,17 +63,23 @@ fn build() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// QuickJS is written in C, which only Clang compiles to WebAssembly.
-fn find_clang() -> Result<PathBuf, &'static str> {
-    println!("cargo::rerun-if-env-changed={C_COMPILER}");
-    let chosen = env::var_os(C_COMPILER).map(PathBuf::from);
-    let usual = [toolchain::cache().join("clang/bin/clang"), "clang".into()];
-    let has_target = |clang: &PathBuf| {
-        let targets = Command::new(clang).arg("--print-targets").output();
-        targets.is_ok_and(|targets| String::from_utf8_lossy(&targets.stdout).contains("wasm32"))
-    };
-    chosen.into_iter().chain(usual).find(has_target).ok_or(
-        "the JavaScript engine needs a clang that compiles to WebAssembly. Install one with\n    \
-         scripts/setup clang\nor, on Debian and Ubuntu,\n    sudo apt-get install clang",
-    )
+/// Lists the SDKs and templates, as the elements of `GUEST_FILES`.
+fn list_files(root: &Path, relative: &str, list: &mut String) -> Result<(), Box<dyn Error>> {
+    let path = root.join(relative);
+    if path.is_file() {
+        // Of the JavaScript engine, users need only the declarations.
+        if !relative.starts_with("guest/javascript") || relative.ends_with(".d.ts") {
+            *list += &format!("({relative:?}, include_str!({path:?})),\n");
+        }
+        return Ok(());
+    }
+    let names = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().display().to_string()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    // What editors and builds by hand leave behind.
+    names.retain(|name| !["build", "node_modules", "target"].contains(&&**name));
+    names.retain(|name| name.ends_with(".in") || !(name.starts_with('.') || name.ends_with('~')));
+    names.sort();
+    names
+        .iter()
+        .try_for_each(|name| list_files(root, &format!("{relative}/{name}"), list))
 }

@@ -63,7 +63,7 @@ fn a_crate_that_makes_no_library_is_told_why() {
     };
     let directory = tempfile::tempdir().unwrap();
     assert_refused(&directory.path().join("nothing"), "does not exist");
-    assert_refused(directory.path(), "is not a Rust crate");
+    assert_refused(directory.path(), "holds no library");
     for (name, crate_type, source, cause) in [
         ("a", "rlib", "", "crate-type = [\"cdylib\"]"),
         ("b", "cdylib", "pub fn f() {}", "#[hither::function]"),

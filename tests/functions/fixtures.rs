@@ -1,15 +1,42 @@
 //! The libraries that these tests load.
 
-use std::{path::Path, process::Output, sync::LazyLock};
+use std::{
+    path::Path,
+    process::{Command, Output},
+    sync::LazyLock,
+};
 
 use crate::support::*;
 
-/// `hither fn build`, with Cargo's files kept out of the source tree.
-pub fn build(path: impl AsRef<Path>, flags: &[&str]) -> Output {
+/// `hither fn` in a directory, with Cargo's files kept out of it.
+pub fn function_tool(directory: &Path) -> Command {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libraries");
     let mut command = cli();
-    command.args(["fn", "build"]).arg(path.as_ref()).args(flags);
-    command.env("CARGO_TARGET_DIR", target).output().unwrap()
+    command.arg("fn").current_dir(directory);
+    // Building the examples has fetched all that the SDK needs.
+    command
+        .env("CARGO_TARGET_DIR", target)
+        .env("CARGO_NET_OFFLINE", "true");
+    command
+}
+
+pub fn build(path: impl AsRef<Path>, flags: &[&str]) -> Output {
+    let mut command = function_tool(checkout());
+    command
+        .arg("build")
+        .arg(path.as_ref())
+        .args(flags)
+        .output()
+        .unwrap()
+}
+
+/// The standard output of a command that must have succeeded.
+#[track_caller]
+pub fn succeeds(output: Output) -> String {
+    let [said, complained] =
+        [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert!(output.status.success(), "{said}{complained}");
+    said
 }
 
 pub fn checkout() -> &'static Path {

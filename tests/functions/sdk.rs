@@ -200,7 +200,7 @@ fn a_function_has_the_time_and_fresh_random_numbers() {
 
 #[test]
 fn the_rate_limiter_in_the_manual_works() {
-    let manual = include_str!("../../docs/functions.md");
+    let manual = include_str!("../../docs/rust.md");
     assert!(manual.contains(include_str!("../../examples/limiter/src/lib.rs")));
 
     let (_server, mut client) = serving(hither_libraries::LIMITER, &[]);

@@ -33,7 +33,7 @@ enum Command {
     Serve(serve::Args),
     /// Starts a private server and shows a graph query from a client, as a function and on shared memory
     Demo(demo::Args),
-    /// Builds libraries of storage functions
+    /// Starts, builds, tests and deploys libraries of storage functions
     #[command(name = "fn")]
     Function(function::Arguments),
     /// Manages tenants and their logins

@@ -24,7 +24,15 @@ impl Target {
     }
 
     pub fn connect(&self) -> Result<Client> {
-        let options = self.options()?;
+        Self::connect_with(&self.options()?)
+    }
+
+    /// A connection that waits for a reply however long it takes.
+    pub fn connect_patiently(&self) -> Result<Client> {
+        Self::connect_with(&self.options()?.timeout(None))
+    }
+
+    fn connect_with(options: &Options) -> Result<Client> {
         options.connect().map_err(|error| match error {
             Error::Login(_) if !options.has_password() => {
                 anyhow!("the server wants a password; set HITHER_PASSWORD, or put it in --url")

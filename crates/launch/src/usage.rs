@@ -21,13 +21,15 @@ impl Server {
     /// The memory that it holds: resident pages, page tables, and every allocated page of its memory
     /// files, whether mapped or not.
     pub fn resident_bytes(&self) -> io::Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let read = |name| fs::read_to_string(format!("/proc/{}/{name}", self.pid()));
+        let status = read("status")? + &read("smaps_rollup")?;
         let field_bytes = |name: &str| {
             let rest = status.lines().find_map(|line| line.strip_prefix(name));
             first_number(rest.unwrap_or_default()).map(|kib| kib * 1024)
         };
         let private = field_bytes("RssAnon:")? + field_bytes("RssFile:")? + field_bytes("VmPTE:")?;
-        Ok(private + field_bytes("RssShmem:")?.max(self.memory_file_bytes()?))
+        // Unlike `RssShmem`, this counts a page once however many instances map it.
+        Ok(private + field_bytes("Pss_Shmem:")?.max(self.memory_file_bytes()?))
     }
 
     fn memory_file_bytes(&self) -> io::Result<u64> {

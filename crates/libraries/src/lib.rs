@@ -1,11 +1,16 @@
 //! Internal to Hither, with no stable API: the JavaScript engine and the example libraries as
-//! WebAssembly, and the way to build a library written in Rust.
+//! WebAssembly, the SDKs' sources, and the tools that build a library.
 
 #![forbid(unsafe_code)]
 
+mod linker;
 mod toolchain;
 
-pub use toolchain::{TARGET, cargo_build};
+pub use linker::find_linker;
+pub use toolchain::{TARGET, cache, cargo_build, find_clang};
+
+/// The path in the repository and the text of each file of the SDKs and the templates.
+pub const GUEST_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest_files.rs"));
 
 /// The guest that runs libraries written in JavaScript.
 pub const JAVASCRIPT_ENGINE: &[u8] =
@@ -23,7 +28,7 @@ pub const BANK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/bank.wasm"));
 /// The `chains` library: dependent reads and then computing, for the demo and the benchmarks.
 pub const CHAINS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/chains.wasm"));
 
-/// The rate limiter from `docs/functions.md`.
+/// The rate limiter from `docs/rust.md`.
 pub const LIMITER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limiter.wasm"));
 
 /// Every example library, by name.

@@ -1,4 +1,4 @@
-//! Finds a Rust that can build for WebAssembly, and sets it up to build a library.
+//! Finds a Rust and a Clang that can build for WebAssembly, and sets Cargo up to build a library.
 //!
 //! The build script includes this file too, so the examples are built exactly as users' libraries.
 
@@ -10,6 +10,9 @@ use std::{
 
 /// The target that libraries are built for.
 pub const TARGET: &str = "wasm32-unknown-unknown";
+
+/// Names a Clang. It is also how the `cc` crate is told which compiler to use for the target.
+pub const C_COMPILER: &str = "CC_wasm32_unknown_unknown";
 
 /// Without SIMD, numeric code runs several times slower. Every instance is charged for its stack,
 /// which is a mebibyte by default.
@@ -51,7 +54,7 @@ pub fn cargo_build(manifest: &Path, source_root: &Path) -> Result<Command, Strin
 }
 
 /// Where `scripts/setup` installs tools.
-pub(crate) fn cache() -> PathBuf {
+pub fn cache() -> PathBuf {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let cache = variable("XDG_CACHE_HOME").map_or_else(
         || Path::new(&variable("HOME").unwrap_or_default()).join(".cache"),
@@ -80,4 +83,18 @@ fn has_target(tools: &Path) -> bool {
         .args(["--print", "target-libdir", "--target", TARGET])
         .output();
     output.is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+}
+
+/// Of the C compilers only Clang compiles to WebAssembly. The error says how to get one.
+pub fn find_clang() -> Result<PathBuf, &'static str> {
+    let chosen = env::var_os(C_COMPILER).map(PathBuf::from);
+    let usual = [cache().join("clang/bin/clang"), "clang".into()];
+    let has_target = |clang: &PathBuf| {
+        let targets = Command::new(clang).arg("--print-targets").output();
+        targets.is_ok_and(|targets| String::from_utf8_lossy(&targets.stdout).contains("wasm32"))
+    };
+    chosen.into_iter().chain(usual).find(has_target).ok_or(
+        "compiling C to WebAssembly needs clang. On Debian and Ubuntu, install it with\n    \
+         sudo apt-get install clang lld\nor, in a checkout of Hither,\n    scripts/setup clang",
+    )
 }

@@ -69,7 +69,7 @@ pub const LOG_BYTES: usize = 256 * KIB;
 
 // The whole server. Linux allows a process 65,530 memory mappings by default.
 
-/// Instances that are kept, with four mappings and 4 GiB of address space each. When all are busy,
+/// Instances that are kept, with four mappings (six for JavaScript) and 4 GiB of address space each. When all are busy,
 /// a tenant may still run one call.
 pub const INSTANCES: usize = 4096;
 /// Modules that are kept mapped for making instances. Others are mapped again when called.

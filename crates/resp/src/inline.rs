@@ -32,6 +32,14 @@ pub(crate) fn split(
     }
 }
 
+/// The words of one line, or `None` if a server would refuse the line.
+pub fn split_inline(line: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let (mut bytes, mut spans) = (line.to_vec(), Vec::new());
+    split(&mut bytes, 0, line.len(), &mut spans).ok()?;
+    let word = |span: Span| bytes[span.start as usize..span.end as usize].to_vec();
+    Some(spans.into_iter().map(word).collect())
+}
+
 /// Any web page can make a browser post to a port of the user's own machine. The lines of the body
 /// would run as commands, so the connection must end at the lines that always come before it.
 fn is_http(first_word: &[u8]) -> bool {

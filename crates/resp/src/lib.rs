@@ -21,6 +21,7 @@ mod writer;
 pub use args::{Args, OwnedArgs, Words, encode_request};
 pub use decoder::{DecodeError, Decoder};
 pub use double::{DoubleText, format_double, parse_double, parse_double_saturating};
+pub use inline::split_inline;
 pub use integer::parse_integer;
 pub use protocol_error::ProtocolError;
 pub use requests::{Requests, Stop};

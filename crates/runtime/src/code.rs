@@ -6,7 +6,7 @@ use hither_limits::KIB;
 use parking_lot::Mutex;
 use wasmtime::InstancePre;
 
-use crate::{Data, Manifest, abi, background::Bulky, host::State};
+use crate::{Data, Manifest, abi, background::Bulky, config::Image, host::State};
 
 /// A compiled module, or a JavaScript library with the engine that runs it.
 pub struct Code<D: Data> {
@@ -17,6 +17,8 @@ pub struct Code<D: Data> {
     pub(crate) engine: Option<Arc<Self>>,
     /// The machine code as the compiler wrote it, from which the module is mapped when needed.
     pub(crate) artifact: Bulky<Vec<u8>>,
+    /// What the artifact was compiled for.
+    pub(crate) image: Image,
     pub(crate) mapped: Mutex<Option<Bulky<InstancePre<State<D>>>>>,
 }
 

@@ -12,7 +12,16 @@ pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::TAIL_CALL)
     .union(WasmFeatures::EXTENDED_CONST);
 
-pub fn engine() -> wasmtime::Result<Engine> {
+/// How a module's static data gets into the memory of each instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Image {
+    Copied,
+    /// Mapped copy-on-write, for a file descriptor and two more mappings in each instance. Tenants'
+    /// modules are too many for that, but the JavaScript engine is one, and has much data.
+    Shared,
+}
+
+pub fn engine(image: Image) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config
         .wasm_features(WasmFeatures::all(), false)
@@ -23,8 +32,7 @@ pub fn engine() -> wasmtime::Result<Engine> {
         .async_stack_size(GUEST_STACK_BYTES + HOST_STACK_BYTES)
         // Host calls keep the address of the guest's memory.
         .memory_may_move(false)
-        // A shared image would take a file descriptor per module and two mappings per instance.
-        .memory_init_cow(false)
+        .memory_init_cow(image == Image::Shared)
         // Nothing shows a guest's stack, and walking a deep one would stall the worker.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)

@@ -107,7 +107,9 @@ fn position(functions: &[Function], name: &[u8]) -> Result<usize, usize> {
 }
 
 fn check_version<'a>(lines: impl Iterator<Item = Vec<&'a str>>) -> Result<(), LoadError> {
-    let mut found = Err("The library's metadata has no line 'abi 1'".into());
+    let mut found = Err(
+        "The library's metadata has no line 'abi 1'. In C, HITHER_LIBRARY(name) writes it".into(),
+    );
     for words in lines {
         match words[..] {
             ["abi", abi::VERSION] => found = Ok(()),

@@ -19,14 +19,16 @@ use crate::{
     check_format,
     clock::Rate,
     compile::{Compiled, script_manifest},
-    config, handoff,
+    config::{self, Image},
+    handoff,
     host::{self, State},
     pool::Census,
 };
 
 /// The sandbox of one process.
 pub struct Runtime<D: Data> {
-    linker: Linker<State<D>>,
+    /// For each kind of [`Image`], which is a setting of a whole Wasmtime engine.
+    linkers: [Linker<State<D>>; 2],
     compiler: Compiler,
     codes: Mutex<HashMap<[u8; 32], Weak<Code<D>>>>,
     /// The JavaScript engine, once someone has needed it.
@@ -45,11 +47,14 @@ impl<D: Data> Runtime<D> {
     }
 
     pub(crate) fn with_room(compiler: Compiler, instances: usize) -> io::Result<Arc<Self>> {
-        let linker = config::engine().and_then(|engine| host::linker(&engine));
+        let linker = |image| {
+            let linker = config::engine(image).and_then(|engine| host::linker(&engine));
+            linker.map_err(|error| io::Error::other(format!("{error:#}")))
+        };
         // Measured now, so that no call waits for it.
         Rate::get();
         Ok(Arc::new(Self {
-            linker: linker.map_err(|error| io::Error::other(format!("{error:#}")))?,
+            linkers: [linker(Image::Copied)?, linker(Image::Shared)?],
             compiler,
             codes: Mutex::default(),
             engine: Mutex::default(),
@@ -82,7 +87,7 @@ impl<D: Data> Runtime<D> {
             return Ok(code);
         }
         let compiled = self.compiler.compile(&source, cpu_time)?;
-        let code = self.module(hash, source, compiled)?;
+        let code = self.module(hash, source, compiled, Image::Copied)?;
 
         let mut codes = self.codes.lock();
         if let Some(earlier) = codes.get(&hash).and_then(Weak::upgrade) {
@@ -101,6 +106,7 @@ impl<D: Data> Runtime<D> {
         hash: [u8; 32],
         source: Vec<u8>,
         compiled: Compiled,
+        image: Image,
     ) -> Result<Arc<Code<D>>, LoadError> {
         let code = Arc::new(Code {
             hash,
@@ -108,6 +114,7 @@ impl<D: Data> Runtime<D> {
             source: Arc::new(self.reaper.adopt(source)),
             engine: None,
             artifact: self.reaper.adopt(compiled.artifact),
+            image,
             mapped: Mutex::default(),
         });
         let mapped = self.map(&code);
@@ -126,6 +133,7 @@ impl<D: Data> Runtime<D> {
             hash,
             manifest,
             source,
+            image: engine.image,
             engine: Some(engine),
             artifact: self.reaper.adopt(Vec::new()),
             mapped: Mutex::default(),
@@ -139,7 +147,7 @@ impl<D: Data> Runtime<D> {
             return Ok(engine.clone());
         }
         let compiled = self.compiler.compile_engine()?;
-        let code = self.module([0; 32], Vec::new(), compiled)?;
+        let code = self.module([0; 32], Vec::new(), compiled, Image::Shared)?;
         Ok(engine.insert(code).clone())
     }
 
@@ -243,9 +251,10 @@ impl<D: Data> Runtime<D> {
         if let Some(module) = code.mapped.lock().as_deref() {
             return Ok(module.clone());
         }
+        let linker = &self.linkers[code.image as usize];
         // SAFETY: An artifact comes only from this program's own compiler, never from a tenant.
-        let module = unsafe { Module::deserialize(self.linker.engine(), &*code.artifact) }?;
-        let module = self.linker.instantiate_pre(&module)?;
+        let module = unsafe { Module::deserialize(linker.engine(), &*code.artifact) }?;
+        let module = linker.instantiate_pre(&module)?;
         *code.mapped.lock() = Some(self.reaper.adopt(module.clone()));
 
         let mut mapped = self.mapped.lock();

@@ -30,6 +30,9 @@ pub struct Settings {
     /// The memory of all tenants together, such as 512mb or 2GiB [default: three quarters of the machine's]
     #[arg(long, env = "HITHER_MEMORY", value_name = "SIZE", value_parser = parse_memory)]
     pub memory: Option<usize>,
+    /// Keep the compiled JavaScript engine in this directory, so that a restart need not compile it
+    #[arg(long, env = "HITHER_ENGINE_CACHE", value_name = "DIR")]
+    pub engine_cache: Option<PathBuf>,
     /// Pin each worker to one of the cores that the process may use
     #[arg(long, env = "HITHER_PIN", value_name = "yes|no", default_value = "no", num_args = 0..=1,
           default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]

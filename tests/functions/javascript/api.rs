@@ -164,7 +164,7 @@ pub fn the_examples_work(client: &mut Client) {
         Value::Null
     );
 
-    let manual = include_str!("../../../docs/javascript.md");
+    let manual = include_str!("../../../docs/functions.md");
     let limiter = manual
         .split("```js\n")
         .nth(1)

@@ -5,7 +5,7 @@ use std::fs;
 use super::*;
 
 /// Builds a file, and returns the library or else what the command said.
-fn build_file(name: &str, source: &str) -> Result<String, String> {
+pub fn build_file(name: &str, source: &str) -> Result<String, String> {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join(name);
     fs::write(&path, source).unwrap();
@@ -54,6 +54,16 @@ fn a_script_that_does_not_build_is_told_why() {
         ("a.ts", library(&" ".repeat(300_000)), "larger than 256 KiB"),
         ("a.ts", nested("["), "a.ts:2:"),
         ("a.js", nested("("), "a.js:2:"),
+        (
+            "a.ts",
+            library("\nimport { f } from './b'; f()"),
+            "a.ts:3:1: a library is one file",
+        ),
+        (
+            "a.js",
+            library("export * from './b'"),
+            "a.js:2:1: a library is one file",
+        ),
     ] {
         let error = build_file(name, &source).unwrap_err();
         assert!(error.contains(cause), "{cause}: {error}");

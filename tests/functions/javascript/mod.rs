@@ -5,6 +5,7 @@ mod api;
 mod bad_input;
 mod building;
 mod collections;
+mod reporting;
 
 use super::fixtures::*;
 use crate::support::*;
@@ -38,6 +39,9 @@ fn javascript_libraries() {
         bad_input::runaways_leave_no_writes,
         bad_input::bytes_are_never_altered,
         building::typescript_is_stripped_and_loads,
+        reporting::the_console_shows_any_value,
+        reporting::typescript_errors_name_the_users_line,
+        reporting::a_broken_source_map_counts_as_absent,
     ];
     let fails = |&(name, case): &(&str, fn(&mut Client))| {
         let mut client = tenant(&server, &name.replace("::", "-"), &["CPU-LIMIT", "20000"]);

@@ -1,9 +1,32 @@
 //! `hither fn`: tools for people who write storage functions.
 
 mod build;
-mod script;
+mod call;
+mod deploy;
+mod language;
+mod list;
+mod logs;
+mod new;
+mod project;
+mod sdk;
+mod show;
+mod test;
+mod text;
+
+use std::path::PathBuf;
+
+use crate::target::Target;
+
+const EXAMPLES: &str = "\
+Examples:
+  hither fn new limiter --lang ts && cd limiter
+  hither fn test
+  hither fn deploy --watch
+  hither fn call hit --key user:7 2 60000
+  hither fn logs --follow";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -11,20 +34,55 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    New(new::Arguments),
     Build(build::Arguments),
+    Test(test::Arguments),
+    Deploy(deploy::Arguments),
+    List(list::Arguments),
+    Call(call::Arguments),
+    Logs(logs::Arguments),
+    /// Removes a library from a server
+    Delete {
+        /// Its name, as `list` shows it
+        library: String,
+        #[command(flatten)]
+        target: Target,
+    },
     /// The process in which a server compiles one module.
     #[command(hide = true)]
     Compile {
+        #[arg(long)]
+        engine_cache: Option<PathBuf>,
         cpu_seconds: u64,
     },
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     match arguments.command {
+        Command::New(arguments) => new::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
-        Command::Compile { cpu_seconds } => {
-            let engine = hither_libraries::JAVASCRIPT_ENGINE;
-            Ok(hither_runtime::run_compile_child(cpu_seconds, engine)?)
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Deploy(arguments) => deploy::run(&arguments),
+        Command::List(arguments) => list::run(&arguments),
+        Command::Call(arguments) => call::run(&arguments),
+        Command::Logs(arguments) => logs::run(&arguments),
+        Command::Delete { library, target } => {
+            target
+                .connect()?
+                .command(("FUNCTION", "DELETE", &library))?;
+            eprintln!("Deleted the library {library}.");
+            Ok(())
+        }
+        Command::Compile {
+            engine_cache,
+            cpu_seconds,
+        } => {
+            let (engine, cache) = (hither_libraries::JAVASCRIPT_ENGINE, engine_cache.as_deref());
+            Ok(hither_runtime::run_compile_child(
+                cpu_seconds,
+                engine,
+                cache,
+            )?)
         }
     }
 }

@@ -46,6 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
 
     let compiler = crate::Invocation::current().compiler();
+    let compiler = compiler.with_engine_cache(settings.engine_cache.as_deref());
     let socket = settings.socket.clone();
     let server = Server::start(
         settings,

@@ -2,7 +2,7 @@
 //! They take the same three operands and work in pieces, so the guest can yield between any two.
 
 use hither_limits::functions::GUEST_MEMORY_BYTES;
-use wasm_encoder::{BlockType::Empty, Function, InstructionSink};
+use wasm_encoder::{BlockType::Empty, Function, InstructionSink, MemArg};
 
 use crate::host::PIECE_BYTES;
 
@@ -31,6 +31,7 @@ pub fn fill() -> Function {
 pub fn copy() -> Function {
     let mut function = Function::new([]);
     let code = &mut function.instructions();
+    copy_tiny(code);
     // What is short is done at once. So is what cannot fit in memory: it traps before it copies,
     // and in the loops an address could wrap around.
     code.local_get(LENGTH).i32_const(PIECE).i32_le_u();
@@ -63,6 +64,45 @@ pub fn copy() -> Function {
     });
     operands(code.end()).memory_copy(0, 0).end();
     function
+}
+
+/// Copies 4 to 32 bytes and returns, without the call into Wasmtime that costs several times as much.
+/// It takes the first and the last word, which may overlap, and loads both before it stores either.
+fn copy_tiny(code: &mut InstructionSink<'_>) {
+    const ANYWHERE: MemArg = MemArg {
+        offset: 0,
+        align: 0,
+        memory_index: 0,
+    };
+    for word_bytes in [16, 8, 4] {
+        code.local_get(LENGTH).i32_const(word_bytes).i32_sub();
+        code.i32_const(word_bytes).i32_le_u().if_(Empty);
+        // An address of the last word can wrap around only if that of the first is out of bounds.
+        for is_last in [true, false] {
+            for start in [DESTINATION, SOURCE] {
+                code.local_get(start);
+                if is_last {
+                    code.local_get(LENGTH)
+                        .i32_add()
+                        .i32_const(word_bytes)
+                        .i32_sub();
+                }
+            }
+            match word_bytes {
+                16 => code.v128_load(ANYWHERE),
+                8 => code.i64_load(ANYWHERE),
+                _ => code.i32_load(ANYWHERE),
+            };
+        }
+        for _ in 0..2 {
+            match word_bytes {
+                16 => code.v128_store(ANYWHERE),
+                8 => code.i64_store(ANYWHERE),
+                _ => code.i32_store(ANYWHERE),
+            };
+        }
+        code.return_().end();
+    }
 }
 
 fn operands<'a, 'b>(code: &'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b> {

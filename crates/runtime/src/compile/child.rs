@@ -9,6 +9,7 @@ use std::{
     fs::File,
     io::{self, Read, Seek, Write},
     os::unix::process::ExitStatusExt,
+    path::Path,
     process::{ChildStdout, Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
@@ -25,13 +26,17 @@ use rustix::{
 };
 
 use super::{Compiled, script::ENGINE_REQUEST};
-use crate::{LoadError, Manifest};
+use crate::{LoadError, Manifest, config::Image};
 
 /// A tenth of a busy core. At the lowest priority a busy server could load nothing in time.
 const NICENESS: i32 = 10;
 
 /// The body of the child process, which compiles `javascript_engine` if it is asked for that.
-pub fn run_compile_child(cpu_seconds: u64, javascript_engine: &[u8]) -> io::Result<()> {
+pub fn run_compile_child(
+    cpu_seconds: u64,
+    javascript_engine: &[u8],
+    engine_cache: Option<&Path>,
+) -> io::Result<()> {
     lower_limit(Resource::Core, 0, 0)?;
     lower_limit(Resource::Cpu, cpu_seconds, cpu_seconds.saturating_add(1))?;
     lower_limit(
@@ -49,15 +54,15 @@ pub fn run_compile_child(cpu_seconds: u64, javascript_engine: &[u8]) -> io::Resu
     io::stdin()
         .take(MODULE_BYTES as u64)
         .read_to_end(&mut source)?;
-    let source = match &*source {
+    let (source, image, cache) = match &*source {
         // This happens once and every script waits for it, so it keeps its priority.
-        ENGINE_REQUEST => javascript_engine,
+        ENGINE_REQUEST => (javascript_engine, Image::Shared, engine_cache),
         module => {
             rustix::process::nice(NICENESS)?;
-            module
+            (module, Image::Copied, None)
         }
     };
-    let (text, artifact) = match super::compile(source) {
+    let (text, artifact) = match super::compile(source, image, cache) {
         Ok(compiled) => (compiled.manifest.to_string(), compiled.artifact),
         Err(error) => (error.to_string(), Vec::new()),
     };

@@ -4,6 +4,7 @@
 //! child process, and looks only at the first bytes of a module in its own.
 
 mod bulk;
+mod cache;
 mod child;
 mod format;
 mod leash;
@@ -13,7 +14,7 @@ mod survey;
 
 use std::{
     ffi::OsString,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -26,7 +27,10 @@ use hither_limits::{
 
 pub(crate) use self::script::script_manifest;
 pub use self::{child::run_compile_child, format::check_format, script::script_name};
-use crate::{Manifest, config};
+use crate::{
+    Manifest,
+    config::{self, Image},
+};
 
 /// Why a module was refused, as the text of an error reply without its code.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -92,6 +96,16 @@ impl Compiler {
         Self::hither("/proc/self/exe")
     }
 
+    /// Has a `hither` child keep the compiled JavaScript engine in `directory`, and look there first.
+    pub fn with_engine_cache(mut self, directory: Option<&Path>) -> Self {
+        if let (Self::Child { arguments, .. }, Some(directory)) = (&mut self, directory) {
+            let mut flag = OsString::from("--engine-cache=");
+            flag.push(directory);
+            arguments.push(flag);
+        }
+        self
+    }
+
     /// Only the child has the engine's module. It is our own, so it gets more time than a tenant's.
     pub(crate) fn compile_engine(&self) -> Result<Compiled, LoadError> {
         let Self::Child {
@@ -122,7 +136,7 @@ impl Compiler {
         match self {
             Self::InProcess => {
                 let started = Instant::now();
-                let compiled = compile(source);
+                let compiled = compile(source, Image::Copied, None);
                 *cpu_time += started.elapsed();
                 compiled
             }
@@ -148,11 +162,14 @@ pub fn inspect(source: &[u8]) -> Result<Manifest, LoadError> {
     Ok(survey.manifest)
 }
 
-fn compile(source: &[u8]) -> Result<Compiled, LoadError> {
+fn compile(source: &[u8], image: Image, cache: Option<&Path>) -> Result<Compiled, LoadError> {
     let survey = survey::survey(source)?;
     let rewritten = rewrite::rewrite(source, &survey)?;
-    let artifact = config::engine()
-        .and_then(|engine| engine.precompile_module(&rewritten))
+    let artifact = config::engine(image)
+        .and_then(|engine| match cache {
+            Some(directory) => cache::precompile(&engine, &rewritten, directory),
+            None => engine.precompile_module(&rewritten),
+        })
         .map_err(|error| format!("The module could not be compiled: {error:#}"))?;
     if artifact.len() > COMPILED_BYTES {
         let limit = COMPILED_BYTES / MIB;

@@ -59,7 +59,7 @@ pub fn survey(source: &[u8]) -> Result<Survey, LoadError> {
     if surveyor.metadata.is_empty() {
         return Err(
             "Missing library metadata: the module has no custom section named 'hither'. \
-                    In Rust, mark each function with #[hither::function]"
+                    In Rust, mark each function with #[hither::function], and in C with HITHER_FUNCTION"
                 .into(),
         );
     }

@@ -113,7 +113,9 @@ fn a_fill_or_a_copy_in_pieces_gives_the_same_bytes() {
         ));
         guest.call(&[&pattern(LENGTH)])
     };
-    for length in [0, 100, 16_384, 16_385, 32_768, 150_001] {
+    for length in [
+        0, 3, 4, 7, 8, 13, 16, 25, 32, 33, 16_384, 16_385, 32_768, 150_001,
+    ] {
         for (destination, source) in [(3, 10), (10, 3), (40_000, 0), (0, 40_000)] {
             let mut expected = pattern(LENGTH);
             expected.copy_within(source..source + length, destination);
@@ -127,6 +129,9 @@ fn a_fill_or_a_copy_in_pieces_gives_the_same_bytes() {
     for operands in [
         [most - 99, 0, 20_000],
         [0, most - 99, 20_000],
+        [most - 3, 0, 20],
+        [0, most - 3, 20],
+        [(1 << 20) - 5, 0, 6],
         [1, 0, most],
         [1_040_000, 0, 20_000],
     ] {
