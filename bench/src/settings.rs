@@ -19,7 +19,7 @@ pub struct Settings {
     /// Records in the store; `scale` also uses ten times as many
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(8..=100_000_000))]
     pub keys: u32,
-    /// Tenants in `ycsb` and `skew`
+    /// Tenants in `ycsb` and `skew`, and up to 1,000 in `scripts`
     #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
     pub tenants: u32,
     /// Tenants in `density`

@@ -7,11 +7,13 @@ mod density;
 mod functions;
 mod import;
 mod khop;
+mod languages;
 mod local;
 mod memory;
 mod neighbour;
 mod placement;
 mod scale;
+mod scripts;
 mod sharing;
 mod skew;
 mod waits;
@@ -34,6 +36,8 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("commands", commands::measure),
     Experiment::new("functions", functions::measure),
     Experiment::new("khop", khop::measure),
+    Experiment::new("languages", languages::measure),
+    Experiment::new("scripts", scripts::measure),
     Experiment::new("memory", memory::measure),
     Experiment::new("scale", scale::measure),
     Experiment::new("collections", collections::speed::beside_valkey),
