@@ -5,7 +5,7 @@
 
 use super::generator::Pattern;
 
-const RANGE_OPTIONS: &str = "WITHSCORES,LIMIT count count,LIMIT 0 -1,REV,BYSCORE";
+const RANGE_OPTIONS: &str = "WITHSCORES,LIMIT skip count,LIMIT 0 -1,REV,BYSCORE";
 const BYTE_RANGE_OPTIONS: &str = "LIMIT skip count,LIMIT skip count,WITHSCORES";
 const SUM_OPTIONS: &str =
     "WEIGHTS score score,WEIGHTS score,AGGREGATE aggregate,WITHSCORES,WITHSCORES";

@@ -67,7 +67,7 @@ impl Generator {
             "rank" | "short-rank" => {
                 format!("{}{}", self.pick(",-"), self.small_number()).replace("-0", "0")
             }
-            // In a large sorted set, Valkey counts a negative offset into a range of bytes from its end.
+            // In a large sorted set, Valkey counts a negative offset into a range from its end.
             "skip" if is_unusual => self.pick("2147483648,9223372036854775807,x"),
             "count" | "skip" => self.small_number().to_string(),
             // Valkey would take for ever over a huge negative one.

@@ -1,5 +1,6 @@
 //! The random sequences again, from the other places where commands run. Valkey runs them in `MULTI`.
 
+use hither_client::Placement;
 use hither_resp::{Protocol, Value, Writer};
 
 use super::{
@@ -98,6 +99,21 @@ fn inside_a_function() {
     run(&servers, 50, 400, 800, &mut |requests, fails| {
         call_script(&mut client, requests, fails)
     });
+}
+
+/// Nearly all these collections stay packed. A call that meets a tree or scans returns to the server.
+#[test]
+fn in_a_call_that_is_pushed_back() {
+    const ROUNDS: usize = 800;
+    let servers = Servers::start();
+    let options = servers.hither.options().placement(Placement::Client);
+    let mut client = options.connect().unwrap();
+    client.function_load(probe()).unwrap();
+    run(&servers, 52, 20, ROUNDS, &mut |requests, fails| {
+        call_script(&mut client, requests, fails)
+    });
+    let counts = client.placement_counts();
+    assert!(counts.on_client > ROUNDS as u64 / 2, "{counts:?}");
 }
 
 #[test]
