@@ -1,6 +1,7 @@
 //! The random sequences again, from the other places where commands run. Valkey runs them in `MULTI`.
 
 use hither_client::Placement;
+use hither_commands::Flags;
 use hither_resp::{Protocol, Value, Writer};
 
 use super::{
@@ -38,6 +39,10 @@ fn run(servers: &Servers, stream: u64, members: usize, rounds: usize, place: Pla
 fn runs_anywhere(request: &Request) -> bool {
     let request: hither_resp::OwnedArgs = request.iter().collect();
     hither_commands::lookup(request.args()).is_ok_and(|spec| spec.name != "select")
+}
+
+fn blocks(request: &Request) -> bool {
+    hither_commands::find(&request[0]).is_some_and(|spec| spec.flags.contains(Flags::BLOCKS))
 }
 
 fn compare(pair: &mut Pair, requests: &[Request], ours: &[Value]) {
@@ -130,7 +135,8 @@ fn on_an_attached_client() {
         result => result,
     };
     run(&servers, 51, 400, 800, &mut |requests, fails| {
-        if !fails && requests.len() % 2 == 0 {
+        // Outside a transaction a blocking pop would sleep.
+        if !fails && requests.len() % 2 == 0 && !requests.iter().any(blocks) {
             return requests
                 .iter()
                 .map(|request| reply(store.command(request)).unwrap())

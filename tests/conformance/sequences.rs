@@ -90,7 +90,7 @@ fn collections_that_become_trees_in_resp3() {
 fn every_command_on_keys_has_a_pattern() {
     for spec in hither_commands::all() {
         // Subcommands tell how Hither stores a value, which is not how Valkey does.
-        if matches!(spec.route, Route::Data(command) if !matches!(command, DataCommand::Keyless(_)))
+        if matches!(spec.route, Route::Data(command) if !matches!(command, DataCommand::Keyless(_) | DataCommand::PubSub(_)))
             && !spec.is_subcommand()
         {
             let named = |start: &str| start.split(' ').next() == Some(&spec.name.to_uppercase());
