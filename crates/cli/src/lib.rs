@@ -4,12 +4,14 @@
 //! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage,
 //! or 3 for an import that left something behind.
 
+mod backups;
 mod bench;
 mod demo;
 mod function;
 mod import;
 mod invocation;
 mod output;
+mod progress;
 mod serve;
 mod target;
 mod tenant;
@@ -38,6 +40,12 @@ enum Command {
     Function(function::Arguments),
     /// Manages tenants and their logins
     Tenant(tenant::Args),
+    /// Copies tenants from a live server into a file
+    Backup(backups::backup::Args),
+    /// Puts tenants from a backup into a live server
+    Restore(backups::restore::Args),
+    /// Checks a server's directory or a backup, and changes nothing
+    Check(backups::check::Args),
     /// Copies a running Redis or Valkey into a tenant
     Import(import::Args),
     /// Measures the throughput and latency of any Redis-protocol server
@@ -50,6 +58,9 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Demo(args) => demo::run(args),
         Command::Function(args) => function::run(args),
         Command::Tenant(args) => tenant::run(args),
+        Command::Backup(args) => backups::backup::run(args),
+        Command::Restore(args) => backups::restore::run(args),
+        Command::Check(args) => backups::check::run(args),
         Command::Import(args) => import::run(args),
         Command::Bench(args) => bench::run(args),
     }

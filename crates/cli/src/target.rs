@@ -32,7 +32,7 @@ impl Target {
         Self::connect_with(&self.options()?.timeout(None))
     }
 
-    fn connect_with(options: &Options) -> Result<Client> {
+    pub fn connect_with(options: &Options) -> Result<Client> {
         options.connect().map_err(|error| match error {
             Error::Login(_) if !options.has_password() => {
                 anyhow!("the server wants a password; set HITHER_PASSWORD, or put it in --url")

@@ -1,4 +1,4 @@
-//! Durability. Past these bounds writes wait, and none fails.
+//! Durability. Past these bounds writes wait, and do not fail.
 
 use crate::MIB;
 
@@ -14,3 +14,5 @@ pub const STREAMED_COMMITS: usize = 16;
 /// The log that may pile up during a snapshot, as a multiple of the size at which one starts or of
 /// what it has written, whichever is more.
 pub const LOG_OVERRUN: u64 = 3;
+/// One piece of a backup on its way to or from a client. A longer one is refused.
+pub const TRANSFER_PIECE_BYTES: usize = MIB / 4;

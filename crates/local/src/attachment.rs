@@ -8,7 +8,10 @@ use std::{
     os::{fd::AsFd, unix::net::UnixStream},
     pin::pin,
     process,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     task::{Context, Poll, Waker},
     thread,
     time::Duration,
@@ -26,6 +29,8 @@ struct Line {
     socket: UnixStream,
     /// Held from a question until its answer.
     asking: Mutex<()>,
+    /// The commits up to here are known to be on disk.
+    synced_version: AtomicU64,
     process_id: u32,
 }
 
@@ -77,6 +82,7 @@ impl Attachment {
         let line = Arc::new(Line {
             socket: grant.socket,
             asking: Mutex::new(()),
+            synced_version: AtomicU64::new(0),
             process_id: process::id(),
         });
         let lifeline = Lifeline::watch(grant.lifeline.as_fd())?;
@@ -123,6 +129,37 @@ impl Attachment {
                 crate::waiting::wait(|| thread::sleep(STALL));
             }
         }
+    }
+
+    /// Waits until every commit so far is on disk.
+    #[cold]
+    pub fn sync(&self) -> Result<()> {
+        let version = || self.store.open().map_or(0, |_open| self.store.version());
+        let wanted = version();
+        crate::waiting::wait(|| {
+            // One answer serves all the threads that committed before the question.
+            let _asking = self.line.asking.lock();
+            if self.line.synced_version.load(Relaxed) >= wanted.max(1) {
+                return Ok(());
+            }
+            let asked = version();
+            self.line.tell(Notice::NeedsDisk);
+            match handshake::receive(&self.line.socket) {
+                Ok((Value::Error(reason), _)) => Err(Error::Unsaved(
+                    reason.trim_start_matches("MISCONF ").to_owned(),
+                )),
+                Ok(_) => {
+                    self.line.synced_version.store(asked, Relaxed);
+                    Ok(())
+                }
+                Err(_) => Err(Error::ServerGone),
+            }
+        })
+    }
+
+    /// Lets a server with a journal rebuild the tenant.
+    pub fn report_corruption(&self) {
+        self.line.tell(Notice::FoundCorrupt);
     }
 
     /// Has the server free, compact or evict until `wanted_bytes` may fit.

@@ -1,5 +1,5 @@
 //! What can go wrong. An operation that fails has written nothing, unless it was interrupted, the
-//! server died meanwhile, or only its messages failed.
+//! server died or its disk failed meanwhile, or only its messages failed.
 
 use std::{io, path::PathBuf};
 
@@ -22,7 +22,7 @@ pub enum Error {
     #[error("the server refused to attach: {0}")]
     Refused(String),
     /// The server has died or stopped. Views stay readable, and a new attachment is needed for the rest.
-    #[error("the server is gone, and its data with it; attach again once it runs")]
+    #[error("the server is gone; attach again once it runs")]
     ServerGone,
     /// The connection failed while the server was running a call or publishing, so it may have taken effect.
     #[error("the connection to the server was lost ({0}); the request may have taken effect")]
@@ -42,6 +42,9 @@ pub enum Error {
     /// The server shut clients out in the middle of this write, which may or may not have happened.
     #[error("{}", hither_store::Error::Interrupted)]
     Interrupted,
+    /// The server's disk has failed, or it has none. The text says whether the write was made.
+    #[error("{0}")]
+    Unsaved(String),
     /// The tenant's memory has been overwritten.
     #[error("{}", hither_store::Error::Corrupt)]
     Corrupt,
@@ -66,6 +69,7 @@ impl Error {
             hither_store::Error::Interrupted => Self::Interrupted,
             hither_store::Error::Corrupt => Self::Corrupt,
             hither_store::Error::Conflict => Self::Retry,
+            hither_store::Error::Unsaved => Self::Unsaved(error.to_string()),
             other => Self::Invalid(other.to_string()),
         }
     }

@@ -73,7 +73,12 @@ impl Lanes {
                 continue;
             };
             match lane.run(plan, &mut body) {
-                Ok(value) => return lane.attachment.check_server().map(|()| value),
+                Ok(value) => {
+                    if plan.mode == Mode::ReadWrite && lane.attachment.store.awaits_disk() {
+                        lane.attachment.sync()?;
+                    }
+                    return lane.attachment.check_server().map(|()| value);
+                }
                 Err(Setback::Failed(error)) => return Err(*error),
                 Err(Setback::Moved) => {
                     lane.attachment.check_server()?;
@@ -209,6 +214,10 @@ impl Lane {
             // It may have been copied to the new arena, so it must not be done again.
             fault @ Fault::Store(StoreError::Interrupted) => Err(failed(fault)),
             Fault::Store(_) if self.attachment.store.is_retired() => Err(Setback::Moved),
+            fault @ Fault::Store(StoreError::Corrupt) => {
+                self.attachment.report_corruption();
+                Err(failed(fault))
+            }
             Fault::Store(StoreError::OutOfMemory) => Err(Setback::Full {
                 wanted_bytes: self.transaction.wanted_bytes(),
             }),

@@ -206,6 +206,15 @@ impl Store {
         }
     }
 
+    /// Waits until every write so far, by anyone, is on the server's disk. Under `--fsync always` each
+    /// write does that by itself.
+    ///
+    /// # Errors
+    /// [`Error::Unsaved`] if the disk has failed, or the server has no `--dir`.
+    pub fn sync(&self) -> Result<()> {
+        self.0.run(READ, |lane| Ok(lane.attachment.clone()))?.sync()
+    }
+
     /// Runs `body` as one transaction and returns its result. On a conflict it runs again, so it
     /// should do nothing else that lasts. If it fails or panics, nothing is written.
     pub fn transaction<T, E: From<Error>>(

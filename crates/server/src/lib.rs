@@ -2,7 +2,8 @@
 //!
 //! Each module names only those after it: `server` and `door` accept connections, `connection`
 //! runs their requests, `admin` answers those that are about the server rather than about data,
-//! `attach` looks after local clients, `tenants` owns what they work on, `functions` calls the sandbox,
+//! `attach` looks after local clients, `durability` brings tenants back from the disk,
+//! `tenants` owns what they work on, `functions` calls the sandbox,
 //! `placement` decides which calls their clients finish, `channels` delivers messages, `net` moves bytes, and
 //! `executor` shares the workers out.
 
@@ -16,6 +17,7 @@ mod capacity;
 mod channels;
 mod connection;
 mod door;
+mod durability;
 mod executor;
 mod functions;
 mod net;
@@ -26,6 +28,7 @@ mod shared;
 mod size;
 mod tenants;
 
+pub use durability::{Progress, Recovered};
 pub use server::{Server, StartError};
-pub use settings::Settings;
+pub use settings::{Fsync, Settings};
 pub use size::{human_size, parse_size};

@@ -10,6 +10,7 @@ use crate::{
     Settings,
     capacity::Capacity,
     door,
+    durability::{self, Progress, Recovered},
     executor::{self, Background, Executor},
     functions::Functions,
     net::{Listener, TlsAcceptor},
@@ -33,6 +34,9 @@ pub enum StartError {
     /// The settings cannot work.
     #[error("{0}")]
     Settings(String),
+    /// The directory cannot be used as it is. Nothing in it has been overwritten.
+    #[error(transparent)]
+    Directory(#[from] hither_journal::Error),
     /// The machine refused a thread, a mapping or the like.
     #[error("cannot start the server: {0}")]
     System(#[from] io::Error),
@@ -49,6 +53,7 @@ fn listening_advice(cause: &io::Error, flag: &str) -> String {
 /// A running server. Its threads end with the process; dropping it removes its Unix socket.
 pub struct Server {
     shared: Arc<Shared>,
+    recovered: Option<Recovered>,
 }
 
 impl Server {
@@ -58,7 +63,13 @@ impl Server {
         password: Option<&[u8]>,
         compiler: Compiler,
         javascript_engine: &'static [u8],
+        progress: Progress<'_>,
     ) -> Result<Self, StartError> {
+        if settings.fsync.is_some() && settings.dir.is_none() {
+            return Err(StartError::Settings(
+                "--fsync needs --dir: without it nothing is written to disk".to_owned(),
+            ));
+        }
         if password.is_some_and(|password| password.is_empty() || password.len() > PASSWORD_BYTES) {
             return Err(StartError::Settings(format!(
                 "the operator's password must have 1 to {PASSWORD_BYTES} bytes"
@@ -75,6 +86,7 @@ impl Server {
             compiler,
             javascript_engine,
         )?);
+        let recovered = populate(&shared, password, progress)?;
         let unix = shared.settings.socket.as_deref().map(|path| {
             let place = path.display().to_string();
             Listener::unix(path).map_err(|cause| StartError::Listen {
@@ -90,7 +102,21 @@ impl Server {
         if let Some((listener, acceptor)) = tls {
             door::open(&shared, listener, Some(acceptor));
         }
-        Ok(Self { shared })
+        Ok(Self { shared, recovered })
+    }
+
+    /// What it found in its directory, if it has one.
+    pub fn recovered(&self) -> Option<Recovered> {
+        self.recovered
+    }
+
+    /// Puts every write on disk. Any later reply waits for the disk, so the process may end at once.
+    pub fn close(&self) -> Result<(), hither_journal::Error> {
+        self.shared
+            .tenants
+            .journal
+            .get()
+            .map_or(Ok(()), |journal| journal.close())
     }
 
     /// Where it listens for plain TCP.
@@ -166,26 +192,19 @@ fn assemble(
         steal: settings.steal,
         spin: Duration::from_micros(settings.spin_us.into()),
     })?;
+    let operator_quotas = Quotas {
+        memory_bytes,
+        connections: capacity.most_connections.try_into().unwrap_or(u32::MAX),
+        attach: true,
+        ..Quotas::default()
+    };
     let tenants = Tenants::new(
         Pool::new(memory_bytes),
         executor.clone(),
         background,
         Functions::new(compiler, javascript_engine)?,
+        operator_quotas,
     );
-    let operator = Login {
-        role: Role::Operator,
-        password: password.map(Password::new),
-    };
-    let connections = capacity.most_connections.try_into().unwrap_or(u32::MAX);
-    let quotas = Quotas {
-        memory_bytes,
-        connections,
-        attach: true,
-        ..Quotas::default()
-    };
-    tenants
-        .create(OPERATOR, operator, quotas)
-        .map_err(StartError::Settings)?;
     Ok(Shared {
         lifeline: settings
             .socket
@@ -203,4 +222,36 @@ fn assemble(
         tenants,
         capacity,
     })
+}
+
+/// Brings back the directory's tenants, and makes the operator's if that is not among them.
+fn populate(
+    shared: &Arc<Shared>,
+    password: Option<&[u8]>,
+    progress: Progress<'_>,
+) -> Result<Option<Recovered>, StartError> {
+    let (tenants, settings) = (&shared.tenants, &shared.settings);
+    let operator = Login {
+        role: Role::Operator,
+        password: password.map(Password::new),
+    };
+    let recover = |path| durability::recover(tenants, (path, settings), operator, progress);
+    let recovered = settings.dir.as_deref().map(recover).transpose()?;
+    if tenants.get(OPERATOR).is_none() {
+        tenants
+            .create(OPERATOR, operator, tenants.operator_quotas)
+            .map_err(StartError::Settings)?;
+    }
+    if recovered.is_some() {
+        let mut name = String::new();
+        while let Some(tenant) = tenants.after(&name) {
+            if tenant.quotas().attach && tenant.name != OPERATOR {
+                *tenant.file_ticket.lock() = shared.capacity.claim(false).ok();
+            }
+            name.clone_from(&tenant.name);
+        }
+        let tending = durability::tend_casualties(shared.clone());
+        shared.executor.spawn(shared.executor.share(1), |_| tending);
+    }
+    Ok(recovered)
 }

@@ -8,7 +8,8 @@ use std::{
 };
 
 use clap::{ArgAction, builder::BoolishValueParser, value_parser};
-use hither_limits::MIB;
+use hither_journal::Policy;
+use hither_limits::{KIB, MIB};
 
 use crate::parse_size;
 
@@ -30,6 +31,21 @@ pub struct Settings {
     /// The memory of all tenants together, such as 512mb or 2GiB [default: three quarters of the machine's]
     #[arg(long, env = "HITHER_MEMORY", value_name = "SIZE", value_parser = parse_memory)]
     pub memory: Option<usize>,
+    /// Keep the data in this directory, which is made if need be [default: in memory only]
+    #[arg(long, env = "HITHER_DIR", value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// When writes reach the disk: before their replies, within a second, or when the kernel chooses [default: everysec]
+    #[arg(
+        long,
+        env = "HITHER_FSYNC",
+        value_name = "always|everysec|never",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
+    pub fsync: Option<Fsync>,
+    /// Start a snapshot once the log is this large, and as large as the last snapshot
+    #[arg(long, env = "HITHER_SNAPSHOT_AFTER", value_name = "SIZE", default_value = "64mb", value_parser = parse_log_size)]
+    pub snapshot_after: usize,
     /// Keep the compiled JavaScript engine in this directory, so that a restart need not compile it
     #[arg(long, env = "HITHER_ENGINE_CACHE", value_name = "DIR")]
     pub engine_cache: Option<PathBuf>,
@@ -53,6 +69,40 @@ pub struct Settings {
     /// The TLS private key, in PEM
     #[arg(long, env = "HITHER_TLS_KEY", value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+}
+
+/// When the log is synced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Fsync {
+    /// Before any reply that shows a write.
+    Always,
+    /// Within a second.
+    #[default]
+    Everysec,
+    /// When the kernel chooses. Redis calls this `no`.
+    #[value(alias = "no")]
+    Never,
+}
+
+impl Fsync {
+    /// As the flag has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::Everysec => "everysec",
+            Self::Never => "never",
+        }
+    }
+}
+
+impl From<Fsync> for Policy {
+    fn from(fsync: Fsync) -> Self {
+        match fsync {
+            Fsync::Always => Self::Always,
+            Fsync::Everysec => Self::EverySecond,
+            Fsync::Never => Self::Never,
+        }
+    }
 }
 
 impl Settings {
@@ -84,6 +134,12 @@ fn parse_memory(text: &str) -> Result<usize, String> {
     Some(parse_size(text)?)
         .filter(|&bytes| bytes >= MIB)
         .ok_or("the server needs at least 1mb".to_owned())
+}
+
+fn parse_log_size(text: &str) -> Result<usize, String> {
+    Some(parse_size(text)?)
+        .filter(|&bytes| bytes >= 4 * KIB)
+        .ok_or("it is at least 4kb".to_owned())
 }
 
 /// The machine's memory, or the lowest limit of this process's control group and those above it.

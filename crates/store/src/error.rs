@@ -55,7 +55,9 @@ pub enum Error {
     )]
     Unsaved,
     /// The arena holds something impossible.
-    #[error("this tenant's memory is corrupt; the operator can empty it with TENANT RESET")]
+    #[error(
+        "this tenant's memory is corrupt; a server with --dir rebuilds it, and otherwise the operator can empty it with TENANT RESET"
+    )]
     Corrupt,
 }
 

@@ -22,6 +22,8 @@ pub enum Notice {
     },
     /// Every commit so far is to be on disk before the answer.
     NeedsDisk,
+    /// The client has read something impossible.
+    FoundCorrupt,
 }
 
 impl Notice {
@@ -30,6 +32,7 @@ impl Notice {
         let word = match self {
             Self::Changed => 0,
             Self::NeedsDisk => 3 << KIND_SHIFT,
+            Self::FoundCorrupt => 4 << KIND_SHIFT,
             Self::Written { classes } => (1 << KIND_SHIFT) | u64::from(classes),
             Self::NeedsRoom {
                 wanted_bytes,
@@ -55,6 +58,7 @@ impl Notice {
                 round: (word >> ROUND_SHIFT) as u8,
             },
             3 => Self::NeedsDisk,
+            4 => Self::FoundCorrupt,
             _ => Self::Changed,
         }
     }

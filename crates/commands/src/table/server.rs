@@ -71,12 +71,24 @@ super::declare::server_commands! {
     Generic {
         WaitKey "waitkey" 3 [READ] [every(1, INSPECTS)],
             "key timeout", "Sleeps until the key exists and returns 1, or returns 0 after timeout seconds. A timeout of 0 never ends.";
+        WaitAof "waitaof" 4 [NO_MULTI] [],
+            "numlocal numreplicas timeout", "With a numlocal of 1, waits until this connection's writes are on disk. The timeout is in milliseconds.";
     }
     Server {
         Info "info" -1 [DANGEROUS] [],
             "[section ...]", "Returns figures about the server and the tenant.";
         ConfigGet "config|get" -3 [DANGEROUS] [],
             "pattern [pattern ...]", "Returns the settings whose names match a glob pattern.";
+        Save "save" 1 [OPERATOR DANGEROUS NO_MULTI] [],
+            "", "Writes a snapshot of all tenants, and replies once it is on disk. Other connections go on.";
+        BgSave "bgsave" -1 [OPERATOR DANGEROUS NO_MULTI] [],
+            "[SCHEDULE]", "Starts a snapshot of all tenants.";
+        BgRewriteAof "bgrewriteaof" 1 [OPERATOR DANGEROUS NO_MULTI] [],
+            "", "Starts a snapshot, which replaces the log so far.";
+        LastSave "lastsave" 1 [DANGEROUS FAST] [],
+            "", "Returns when the last snapshot was finished, or else when the server started, in seconds since 1970.";
+        Shutdown "shutdown" -1 [OPERATOR DANGEROUS NO_MULTI] [],
+            "[NOSAVE|SAVE] [NOW] [FORCE]", "Puts every write on disk and stops the server. SAVE makes a snapshot first.";
     }
     Transactions {
         Multi "multi" 1 [NO_MULTI FAST] [],
@@ -142,5 +154,13 @@ super::declare::server_commands! {
             "Adds a further login to a tenant, or changes one.";
         TenantLoginDrop "tenant|login-drop" 4 [OPERATOR DANGEROUS NO_MULTI] [],
             "tenant login", "Removes one of a tenant's further logins.";
+        TenantBackup "tenant|backup" 3 [OPERATOR DANGEROUS NO_MULTI] [],
+            "name", "Makes a backup of a tenant for this connection to read, and returns its bytes and keys. hither backup sends it.";
+        TenantBackupRead "tenant|backup-read" 4 [OPERATOR DANGEROUS NO_MULTI] [],
+            "offset length", "Returns a piece of this connection's backup.";
+        TenantRestoreWrite "tenant|restore-write" 4 [OPERATOR DANGEROUS NO_MULTI] [],
+            "offset bytes", "Takes the next piece of a backup of one tenant. Offset 0 starts a new one.";
+        TenantRestore "tenant|restore" -3 [OPERATOR DANGEROUS NO_MULTI] [],
+            "name [REPLACE]", "Makes a tenant what the backup that this connection has sent says. hither restore sends it.";
     }
 }

@@ -57,7 +57,8 @@ fn only_the_intended_commands_are_open_or_reserved() {
     assert_eq!(with(Flags::NO_AUTH), "auth hello quit reset");
     assert_eq!(
         with(Flags::OPERATOR),
-        "tenant|create tenant|set tenant|drop tenant|reset tenant|list tenant|login-set tenant|login-drop"
+        "save bgsave bgrewriteaof shutdown tenant|create tenant|set tenant|drop tenant|reset tenant|list tenant|login-set tenant|login-drop \
+         tenant|backup tenant|backup-read tenant|restore-write tenant|restore"
     );
     for spec in all() {
         let on_keys = !spec.keys.is_empty() && !spec.flags.contains(Flags::CALL);

@@ -29,6 +29,10 @@ impl Journal {
         self.has_fault.load(SeqCst).then(first)?
     }
 
+    pub(super) fn is_stuck(&self, culprit: Culprit) -> bool {
+        self.has_fault.load(SeqCst) && self.faults.lock().contains_key(&culprit)
+    }
+
     pub(super) fn set_fault(&self, culprit: Culprit, error: &LogError) {
         let (culprit, error, until) = match error {
             LogError::Passing(error) => (culprit, error, "the disk takes them again"),

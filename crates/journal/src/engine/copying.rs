@@ -13,7 +13,7 @@ use super::{Journal, Ledger, admission::Culprit};
 use crate::{
     Error,
     files::LogError,
-    format::{Encoder, Flags, Outline, write_catalog},
+    format::{Encoder, Flags, Frame, Outline, write_catalog},
 };
 
 /// How long a writer that the disk has refused waits before it tries again.
@@ -42,6 +42,10 @@ impl Journal {
     /// Gives each active tenant a turn. Returns whether another round is due at once.
     pub(crate) fn copy(self: &Arc<Self>) -> Result<bool, Error> {
         let batch = &mut *self.batch.lock();
+        // With writes refused there may be nothing else by which to find that the disk has room again.
+        if batch.frames.is_empty() && self.is_stuck(Culprit::Copier) {
+            batch.frames.extend(Frame::empty(Flags::NONE));
+        }
         self.write(batch)?;
         let catalog_changes = self.catalog_changes.load(SeqCst);
         let active: Vec<_> = self.agenda.lock().active.values().cloned().collect();

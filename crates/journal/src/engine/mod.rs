@@ -132,7 +132,7 @@ impl Journal {
     /// Takes over a directory that `saved` was read from, once all of that has proved sound. This is
     /// the first change to it. [`Self::resume`] must follow for each tenant, and then [`Self::start`].
     pub fn open(disk: Arc<dyn Disk>, saved: &Saved, options: Options) -> Result<Arc<Self>, Error> {
-        let log = Log::resume(disk.clone(), &saved.index)?;
+        let log = Log::resume(disk.clone(), &saved.index, options.policy == Policy::Always)?;
         let listing = Listing::of(&*disk)?;
         for name in listing.replaced.iter().chain(&listing.unfinished) {
             (disk.remove(name)).map_err(Error::io("remove", &disk.path(name)))?;

@@ -123,6 +123,6 @@ impl Journal {
         {
             store.make_writers_wait();
         }
-        self.flush()
+        self.flush().inspect(|()| self.log.drop_zeros())
     }
 }

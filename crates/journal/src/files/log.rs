@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use hither_limits::KIB;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Index, file_name, unfinished_name};
@@ -12,6 +13,11 @@ use crate::{
     Disk, Error, File,
     format::{FileKind, Flags, Frame, HEADER_BYTES, Header, stamp_frames},
 };
+
+/// A sync that need not also note a longer file takes about half the time. Large writes gain less from
+/// that than writing zeros first costs them.
+const SMALL_WRITE_BYTES: usize = 32 * KIB;
+const MOST_ZEROS_BYTES: u64 = 256 * KIB as u64;
 
 /// How the log failed.
 #[derive(Debug)]
@@ -38,6 +44,8 @@ struct Segment {
     /// Where the last of the tenants' frames ends, and how far some frame says that all was synced.
     filled: u64,
     attested: u64,
+    /// Where the zeros after the frames end, if there are any.
+    zeroed: u64,
     /// Whether a failed write may have left bytes after the end.
     is_ragged: bool,
     broken: Option<String>,
@@ -51,6 +59,8 @@ pub(crate) struct Log {
     /// The bytes of all logs since the newest snapshot.
     pub bytes: AtomicU64,
     pub syncs: AtomicU64,
+    /// Whether nearly every write is synced at once.
+    is_eager: bool,
 }
 
 impl Segment {
@@ -63,6 +73,7 @@ impl Segment {
             synced: end,
             filled: end,
             attested: HEADER_BYTES as u64,
+            zeroed: 0,
             is_ragged: false,
             broken: None,
         }
@@ -96,6 +107,15 @@ impl Segment {
         LogError::Lasting(error)
     }
 
+    /// If that fails the next frames only take longer.
+    fn write_zeros(&mut self) {
+        let zeros = vec![0; (self.end / 4).min(MOST_ZEROS_BYTES) as usize];
+        if zeros.len() >= SMALL_WRITE_BYTES {
+            let _ = self.file.write_at(self.end, &zeros);
+            self.zeroed = self.end + zeros.len() as u64;
+        }
+    }
+
     fn write(&mut self, frames: &mut [u8]) -> Result<(), LogError> {
         stamp_frames(frames, self.header.salt, self.end, self.synced);
         if let Err(cause) = self.file.write_at(self.end, frames) {
@@ -109,7 +129,7 @@ impl Segment {
 
 impl Log {
     /// Goes on after the last whole frame that `index` found, or starts the first log.
-    pub fn resume(disk: Arc<dyn Disk>, index: &Index) -> Result<Self, Error> {
+    pub fn resume(disk: Arc<dyn Disk>, index: &Index, is_eager: bool) -> Result<Self, Error> {
         let segment = match index.volumes.last() {
             None => Segment::create(&*disk, 1, 0)?,
             Some(volume) => {
@@ -129,6 +149,7 @@ impl Log {
             segment: Mutex::new(segment),
             syncing: Mutex::new(()),
             syncs: AtomicU64::new(0),
+            is_eager,
         })
     }
 
@@ -149,6 +170,9 @@ impl Log {
         segment.check()?;
         segment.write(frames)?;
         segment.filled = segment.end;
+        if self.is_eager && frames.len() <= SMALL_WRITE_BYTES && segment.end >= segment.zeroed {
+            segment.write_zeros();
+        }
         self.bytes.fetch_add(frames.len() as u64, Relaxed);
         // A thread that streams a large commit must not keep the others out.
         MutexGuard::unlock_fair(segment);
@@ -204,6 +228,14 @@ impl Log {
         let is_due = (segment.attested + 1..=segment.synced).contains(&segment.filled);
         if is_due && !segment.is_ragged && segment.broken.is_none() {
             let _ = segment.write(&mut Frame::empty(Flags::NONE));
+        }
+    }
+
+    /// Gives back the room after the last frame. Whether that lasts makes no difference to a reader.
+    pub fn drop_zeros(&self) {
+        let segment = &mut *self.segment.lock();
+        if std::mem::take(&mut segment.zeroed) > segment.end {
+            let _ = segment.file.truncate(segment.end);
         }
     }
 

@@ -49,15 +49,31 @@ pub(super) fn judge(volume: &Volume, end: u64) -> Result<Option<TornTail>, Error
                     Frame::decode(&bytes[index..], volume.header.salt, offset + index as u64)
                 });
                 if frames.any(|frame| frame.synced_bytes > end || !has_hole) {
-                    return Err(volume.damaged(end, reason(volume, end)?));
+                    return match has_grown(volume, end)? {
+                        true => Ok(None),
+                        false => Err(volume.damaged(end, reason(volume, end)?)),
+                    };
                 }
             }
         }
         offset += sector_bytes as u64;
     }
-    Ok((written_end > end).then(|| TornTail {
-        file: volume.path.clone(),
-        offset: end,
-        bytes: written_end - end,
-    }))
+    Ok(
+        (written_end > end && !has_grown(volume, end)?).then(|| TornTail {
+            file: volume.path.clone(),
+            offset: end,
+            bytes: written_end - end,
+        }),
+    )
+}
+
+/// Whether a server that is running has written a frame at `end` since it was first read.
+fn has_grown(volume: &Volume, end: u64) -> Result<bool, Error> {
+    let mut window = Window::default();
+    let Some(frame) = window.frame(volume, end, 0)? else {
+        return Ok(false);
+    };
+    Ok(window
+        .payload(volume, (end, frame.length, frame.checksum), 0)?
+        .is_some())
 }

@@ -34,8 +34,18 @@ impl Admin<'_> {
 
     fn visible_settings(&self) -> Vec<(&'static str, String)> {
         let (quotas, settings) = (self.tenant.quotas(), &self.shared.settings);
+        let fsync = settings.fsync.unwrap_or_default();
         let mut visible = vec![
-            ("appendonly", "no".to_owned()),
+            (
+                "appendonly",
+                if settings.dir.is_some() { "yes" } else { "no" }.to_owned(),
+            ),
+            ("appendfsync", fsync.name().replace("never", "no")),
+            ("auto-aof-rewrite-percentage", "100".to_owned()),
+            (
+                "auto-aof-rewrite-min-size",
+                settings.snapshot_after.to_string(),
+            ),
             ("save", String::new()),
             ("databases", KEYSPACES.to_string()),
             ("maxclients", quotas.connections.to_string()),
@@ -59,6 +69,9 @@ impl Admin<'_> {
                 ("socket", path(&settings.socket)),
                 ("workers", self.shared.executor.workers().to_string()),
                 ("memory", self.shared.tenants.pool.limit_bytes().to_string()),
+                ("dir", path(&settings.dir)),
+                ("fsync", fsync.name().to_owned()),
+                ("snapshot-after", settings.snapshot_after.to_string()),
                 ("pin", yes_or_no(settings.pin)),
                 ("steal", yes_or_no(settings.steal)),
                 ("spin-us", settings.spin_us.to_string()),

@@ -20,7 +20,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("Server", server),
     ("Clients", clients),
     ("Memory", memory),
-    ("Persistence", persistence),
+    ("Persistence", super::persistence::info),
     ("Stats", stats),
     ("Replication", |_, fields| {
         fields.add(&[("role", &"master"), ("connected_slaves", &0)])
@@ -36,10 +36,10 @@ const SECTIONS: [(&str, Section); 13] = [
     ("Keyspace", keyspace),
 ];
 
-struct Fields(String);
+pub(super) struct Fields(String);
 
 impl Fields {
-    fn add(&mut self, fields: &[(&str, &dyn Display)]) {
+    pub fn add(&mut self, fields: &[(&str, &dyn Display)]) {
         for (name, value) in fields {
             let _ = write!(self.0, "{name}:{value}\r\n");
         }
@@ -119,16 +119,6 @@ fn memory(admin: &Admin<'_>, fields: &mut Fields) {
     )]);
     fields.add_size("maxmemory", quotas.memory_bytes);
     fields.add(&[("maxmemory_policy", &eviction_name(quotas.eviction))]);
-}
-
-fn persistence(_: &Admin<'_>, fields: &mut Fields) {
-    fields.add(&[
-        ("loading", &0),
-        ("async_loading", &0),
-        ("rdb_bgsave_in_progress", &0),
-        ("aof_enabled", &0),
-        ("aof_rewrite_in_progress", &0),
-    ]);
 }
 
 fn stats(admin: &Admin<'_>, fields: &mut Fields) {

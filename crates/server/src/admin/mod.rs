@@ -2,10 +2,12 @@
 //!
 //! What they show or change is the caller's own tenant's, unless the caller is the operator.
 
+mod backups;
 mod channels;
 mod clients;
 mod config;
 mod info;
+mod persistence;
 mod tenant_changes;
 mod tenant_reports;
 
@@ -15,7 +17,7 @@ use hither_commands::{Error, ServerCommand};
 use hither_resp::{Args, Writer};
 use hither_store::Transaction;
 
-pub(crate) use self::clients::client_name;
+pub(crate) use self::{clients::client_name, persistence::unsaved};
 use crate::{
     channels::Family,
     shared::Shared,
@@ -34,6 +36,8 @@ pub(crate) struct Admin<'a> {
     /// For pacing, and for paying for long replies.
     pub transaction: &'a mut Transaction,
     pub out: &'a mut Writer,
+    /// The backup that the connection is reading or sending.
+    pub transfer: &'a mut Option<Box<crate::durability::Transfer>>,
 }
 
 impl Admin<'_> {
@@ -63,6 +67,19 @@ impl Admin<'_> {
             TenantLoginSet => self.login_set(args).await?,
             TenantLoginDrop => self.login_drop(args).await?,
             TenantReset => self.tenant_reset(args).await?,
+            TenantBackup => self.tenant_backup(args).await?,
+            TenantBackupRead => self.tenant_backup_read(args).await?,
+            TenantRestoreWrite => self.tenant_restore_write(args).await?,
+            TenantRestore => self.tenant_restore(args).await?,
+            Save => self.save().await?,
+            BgSave => self.background_save(args)?,
+            BgRewriteAof => self.rewrite_log()?,
+            LastSave => {
+                let seconds = self.last_save_seconds();
+                self.out.integer(seconds as i64)
+            }
+            WaitAof => self.wait_for_disk(args).await?,
+            Shutdown => self.shutdown(args).await?,
             TenantList => self.tenant_list().await?,
             TenantUsage => self.tenant_usage(args).await?,
             Subscribe | PatternSubscribe | ShardSubscribe | Unsubscribe | PatternUnsubscribe

@@ -135,7 +135,7 @@ fn choice<T: Copy>(value: &[u8], choices: &[T], name: fn(T) -> &'static str) -> 
 }
 
 /// A colon parts a name from its password in `AUTH`, and a slash parts a tenant from its login.
-fn valid_name(word: &[u8]) -> Result<&str, Error> {
+pub(super) fn valid_name(word: &[u8]) -> Result<&str, Error> {
     let allowed = |it: char| !it.is_whitespace() && !it.is_control() && !matches!(it, ':' | '/');
     let text = Some(word)
         .filter(|it| (1..=NAME_BYTES).contains(&it.len()))
@@ -274,6 +274,10 @@ impl Admin<'_> {
             .reset(&tenant)
             .await
             .map_err(Error::new)?;
+        if let Some(ledger) = tenant.ledger() {
+            let store = tenant.store();
+            (ledger.sync(store.version(), store.losses()).await).map_err(super::unsaved)?;
+        }
         tracing::info!("emptied the tenant {}", tenant.name);
         self.out.ok();
         Ok(())
@@ -299,7 +303,7 @@ impl Admin<'_> {
         (changes.attach == Some(true)).then(claim).transpose()
     }
 
-    fn require_password(&self) -> Result<(), Error> {
+    pub(super) fn require_password(&self) -> Result<(), Error> {
         let refusal = "ERR there can be no other tenants or logins until the operator has a password: \
             set HITHER_PASSWORD and restart the server";
         self.shared

@@ -44,7 +44,9 @@ pub(crate) fn grant(
     let protection = check(tenant, socket, args)?;
     let failed = |error: io::Error| Error::new(format!("ERR cannot attach: {error}"));
     let (store, pid) = (tenant.store(), peer::process(socket));
+    let losses = store.losses();
     if store.is_corrupt() {
+        store.call_journal(hither_store::Call::Changed);
         return Err(hither_store::Error::Corrupt.into());
     }
     let (Some(file), Some(lifeline)) = (store.file(), &shared.lifeline) else {
@@ -75,6 +77,8 @@ pub(crate) fn grant(
             pidfd,
             task,
             store: store.clone(),
+            losses,
+            relief: None,
             place,
             pid,
             _tickets: tickets,

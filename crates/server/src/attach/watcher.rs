@@ -29,6 +29,10 @@ pub(super) struct Watcher {
     pub pidfd: Option<OwnedFd>,
     pub task: Arc<Task>,
     pub store: Arc<Store>,
+    /// What its count of losses was when the client got it.
+    pub losses: u64,
+    /// Remembers the rounds of a request for room.
+    pub relief: Option<Box<Transaction>>,
     pub place: Place,
     pub pid: i32,
     pub _tickets: [Ticket; 2],
@@ -75,7 +79,7 @@ impl Watcher {
         }
         drop(watching);
         self.recover().await;
-        dispose(self.store);
+        dispose((self.relief, self.store));
     }
 
     /// Returns once the client has closed its end, which it does only after unmapping the arena.
@@ -101,7 +105,12 @@ impl Watcher {
 
     async fn heed(&mut self, notice: Notice) -> io::Result<()> {
         match notice {
-            Notice::Changed | Notice::NeedsDisk => self.store.pass_on(0),
+            Notice::Changed => self.store.pass_on(0),
+            Notice::FoundCorrupt => self.store.believe_corrupt(),
+            Notice::NeedsDisk => {
+                let reply = self.sync().await;
+                self.answer(reply).await?;
+            }
             Notice::Written { classes } => self.store.pass_on(classes),
             Notice::NeedsRoom {
                 wanted_bytes,
@@ -114,20 +123,41 @@ impl Watcher {
                         report::space(&self.place.tenant, wanted_bytes)
                     ),
                 };
-                let mut rest = reply.as_bytes();
-                while !rest.is_empty() {
-                    rest = &rest[self.socket.write(&[IoSlice::new(rest)]).await?..];
-                }
-                yield_now().await;
+                self.answer(&reply).await?;
             }
         }
         Ok(())
     }
 
-    async fn make_room(&self, wanted_bytes: usize, round: u8) -> bool {
-        let mut transaction = Box::new(Transaction::new(self.store.clone()));
-        transaction.relieve_client(wanted_bytes, round.into()).await
-            || (round < u8::MAX && self.place.tenant.libraries.shed())
+    async fn answer(&mut self, reply: &str) -> io::Result<()> {
+        let mut rest = reply.as_bytes();
+        while !rest.is_empty() {
+            rest = &rest[self.socket.write(&[IoSlice::new(rest)]).await?..];
+        }
+        yield_now().await;
+        Ok(())
+    }
+
+    async fn sync(&self) -> &'static str {
+        let Some(ledger) = self.place.tenant.ledger() else {
+            return "-MISCONF the server has no --dir, and keeps its data in memory only\r\n";
+        };
+        match ledger.sync(self.store.version(), self.losses).await {
+            Ok(()) => "+OK\r\n",
+            Err(_) => "-MISCONF the change may or may not last: the server could not save it\r\n",
+        }
+    }
+
+    async fn make_room(&mut self, wanted_bytes: usize, round: u8) -> bool {
+        let transaction = self
+            .relief
+            .get_or_insert_with(|| Box::new(Transaction::new(self.store.clone())));
+        let relieved = transaction.relieve_client(wanted_bytes, round.into()).await;
+        transaction.release();
+        // It would keep a later arena alive for as long as this client keeps its old one.
+        self.relief
+            .take_if(|it| !Arc::ptr_eq(it.store(), &self.store));
+        relieved || (round < u8::MAX && self.place.tenant.libraries.shed())
     }
 
     async fn recover(&self) {

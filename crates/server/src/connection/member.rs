@@ -29,6 +29,7 @@ pub(super) struct Member {
     pub multi: Multi,
     /// Nothing unless it subscribes to something.
     pub subscriber: Option<Box<Subscriber>>,
+    pub durable: super::durable::Durable,
     pub role: Role,
     /// What the current batch has done.
     pub tally: Tally,
@@ -50,6 +51,7 @@ impl Member {
             subscriber: None,
             role,
             tally: Tally::default(),
+            durable: super::durable::Durable::new(tenant),
             extra_work_ns: 0,
             card,
             shared,
@@ -162,6 +164,7 @@ impl Member {
                     role,
                     transaction,
                     out,
+                    transfer: &mut self.durable.transfer,
                 }
                 .run(command, args)
                 .await;

@@ -7,6 +7,7 @@
 mod attempts;
 mod blocking;
 mod buffers;
+mod durable;
 mod login;
 mod member;
 mod multi;
@@ -88,7 +89,8 @@ impl Connection {
         self.session.start();
         let ended = self.serve().await;
         match ended.map_err(|error| error.kind()) {
-            Ok(()) => {}
+            // The disk has failed, and the last reply says so.
+            Ok(()) | Err(ErrorKind::StorageFull) => {}
             Err(ErrorKind::TimedOut) if self.session.login_deadline.is_some() => {
                 self.session
                     .out
@@ -146,6 +148,7 @@ impl Connection {
 
     async fn run_batch(&mut self) -> io::Result<()> {
         let count = self.requests.len();
+        self.session.note_batch();
         let mut specs: [Option<&'static Spec>; BATCH_REQUESTS] = [None; BATCH_REQUESTS];
         for (index, spec) in specs[..count].iter_mut().enumerate() {
             *spec = hither_commands::lookup(self.requests.get(index)).ok();
@@ -160,6 +163,11 @@ impl Connection {
             if !self.session.run_at_once(spec, args) {
                 if self.session.is_subscribed() {
                     Box::pin(self.catch_up()).await?;
+                }
+                if let Some(spec) = spec.filter(|spec| self.session.needs_preparing(spec))
+                    && !Box::pin(self.prepare(spec)).await?
+                {
+                    continue;
                 }
                 self.session.note_waiting(count - index - 1, &self.requests);
                 match spec.filter(|spec| self.session.needs_socket(spec)) {
@@ -200,6 +208,9 @@ impl Connection {
         session.end_batch();
         session.note_sent();
         buffers.account(session, requests);
+        if session.owes_disk() {
+            Box::pin(session.await_disk()).await?;
+        }
         let payer = session.member.as_ref().map(|it| &it.seat.tenant.account);
         stream.socket.set_payer(payer);
         while !session.out.is_empty() {

@@ -1,5 +1,7 @@
 //! One tenant's libraries. A change is atomic, and a call that has started keeps its library.
 
+mod stored;
+
 use std::{
     collections::{BTreeMap, HashMap},
     sync::{
@@ -38,6 +40,7 @@ pub struct Libraries {
     pub(super) log: Arc<FunctionLog>,
     pub(crate) costs: Costs,
     catalog: Mutex<Catalog>,
+    stored: stored::Stored,
     compile_ns: AtomicU64,
 }
 
@@ -46,6 +49,8 @@ struct Catalog {
     by_name: BTreeMap<String, Arc<Library>>,
     /// By the name of each function, in lower case.
     by_function: HashMap<Vec<u8>, Arc<Library>>,
+    /// Those that came from the disk and have not been compiled.
+    dormant: BTreeMap<String, hither_journal::Library>,
 }
 
 /// One version of one library.
@@ -131,6 +136,7 @@ impl Libraries {
             total: Mutex::default(),
             costs: Costs::default(),
             catalog: Mutex::default(),
+            stored: Default::default(),
             compile_ns: AtomicU64::new(0),
         })
     }
@@ -167,12 +173,19 @@ impl Libraries {
 
     /// Removes every library, and what they have logged.
     pub fn flush(&self) {
+        self.replace_all(BTreeMap::new());
+    }
+
+    fn replace_all(&self, dormant: BTreeMap<String, hither_journal::Library>) {
         self.log.clear();
         let mut catalog = self.catalog.lock();
         let Catalog {
             by_name,
             by_function,
+            ..
         } = std::mem::take(&mut *catalog);
+        catalog.dormant = dormant;
+        self.note_change();
         by_name
             .values()
             .for_each(|library| library.is_retired.store(true, Relaxed));
@@ -189,8 +202,14 @@ impl Libraries {
     }
 
     pub(super) fn delete(&self, name: &str) -> bool {
-        let removed = self.catalog.lock().remove(name);
-        removed.is_some()
+        let mut catalog = self.catalog.lock();
+        let removed = (catalog.remove(name), catalog.dormant.remove(name));
+        let is_found = removed.0.is_some() || removed.1.is_some();
+        if is_found {
+            self.note_change();
+        }
+        drop(catalog);
+        is_found
     }
 
     /// The libraries in the order of their names.
@@ -319,6 +338,8 @@ impl Libraries {
         let functions = lowered_names(manifest).map(|name| (name, library.clone()));
         catalog.by_function.extend(functions);
         catalog.by_name.insert(manifest.library.clone(), library);
+        catalog.dormant.remove(&manifest.library);
+        self.note_change();
         drop(catalog);
         Ok(manifest.library.clone())
     }

@@ -14,10 +14,21 @@ use ring::{
 const ITERATIONS: NonZeroU32 = NonZeroU32::new(64).unwrap();
 
 /// A salted hash of a password. The password itself is not kept.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Password {
+    iterations: NonZeroU32,
     salt: [u8; 16],
     hash: [u8; 32],
+}
+
+impl Default for Password {
+    fn default() -> Self {
+        Self {
+            iterations: ITERATIONS,
+            salt: [0; 16],
+            hash: [0; 32],
+        }
+    }
 }
 
 fn random<const BYTES: usize>() -> [u8; BYTES] {
@@ -43,7 +54,29 @@ impl Password {
             key(password).as_ref(),
             &mut hash,
         );
-        Self { salt, hash }
+        Self {
+            iterations: ITERATIONS,
+            salt,
+            hash,
+        }
+    }
+
+    pub fn saved(self) -> hither_journal::Password {
+        hither_journal::Password {
+            iterations: self.iterations.get(),
+            salt: self.salt,
+            hash: self.hash,
+        }
+    }
+
+    /// One that would take a worker too long to check matches nothing.
+    pub fn from_saved(saved: hither_journal::Password) -> Self {
+        let iterations = NonZeroU32::new(saved.iterations).filter(|&it| it <= ITERATIONS);
+        iterations.map_or_else(Self::default, |iterations| Self {
+            iterations,
+            salt: saved.salt,
+            hash: saved.hash,
+        })
     }
 
     /// The text of a new password with 128 random bits.
@@ -58,7 +91,7 @@ impl Password {
     pub fn matches(&self, attempt: &[u8]) -> bool {
         pbkdf2::verify(
             PBKDF2_HMAC_SHA256,
-            ITERATIONS,
+            self.iterations,
             &self.salt,
             key(attempt).as_ref(),
             &self.hash,

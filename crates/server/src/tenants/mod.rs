@@ -2,6 +2,7 @@
 
 mod attached;
 mod clients;
+mod journaling;
 mod login;
 mod overdraft;
 mod quotas;
@@ -19,6 +20,7 @@ pub(crate) use self::{
     overdraft::Tab,
     quotas::{Quotas, eviction_name},
     registry::{OPERATOR, Tenants},
+    relocation::is_confined,
     tenant::{Refusal, Tenant},
     usage::Tally,
     waiters::{Place as WaitingPlace, Release, Wanted},

@@ -5,18 +5,24 @@ use std::{
     ops::Bound,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed},
+        atomic::{
+            AtomicBool, AtomicU32, AtomicUsize,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     time::{Duration, Instant},
 };
 
+use hither_journal::{Journal, Library, SavedTenant};
 use hither_limits::{KIB, connections::TENANTS};
 use hither_store::{Account, Pool, Store, Urgency};
 use parking_lot::{Mutex, RwLock};
 
-use super::{Login, Quotas, Tenant, overdraft::Overdraft, tenant::Members, upkeep};
+use super::{
+    Login, Quotas, Tenant, journaling::Casualties, overdraft::Overdraft, tenant::Members, upkeep,
+};
 use crate::{
-    executor::{Background, Executor, sleep},
+    executor::{Background, Executor, Signal, sleep},
     functions::{Functions, Libraries},
     human_size,
 };
@@ -34,6 +40,10 @@ pub(crate) struct Tenants {
     background: Background,
     /// The free memory that all tenants keep for reuse.
     warm_bytes: Arc<AtomicUsize>,
+    /// What the operator's tenant is allowed unless it is changed.
+    pub operator_quotas: Quotas,
+    pub journal: OnceLock<Arc<Journal>>,
+    pub casualties: Arc<Casualties>,
 }
 
 impl Tenants {
@@ -42,6 +52,7 @@ impl Tenants {
         executor: Arc<Executor>,
         background: Background,
         functions: Arc<Functions>,
+        operator_quotas: Quotas,
     ) -> Self {
         Self {
             all: RwLock::default(),
@@ -50,6 +61,9 @@ impl Tenants {
             executor,
             background,
             warm_bytes: Arc::default(),
+            operator_quotas,
+            journal: OnceLock::new(),
+            casualties: Arc::default(),
         }
     }
 
@@ -89,6 +103,80 @@ impl Tenants {
         };
         let store = create(self.capacity_bytes(name, quotas), account.clone())
             .map_err(|error| format!("ERR cannot map memory for the tenant: {error}"))?;
+        let tenant = self.assemble(name, login, quotas, store)?;
+        let mut all = self.all.write();
+        vacant(&all)?;
+        if let Some(journal) = self.journal.get() {
+            tenant.enrol(journal.add(&tenant.store(), self.enrolment(&tenant)));
+        }
+        self.start_upkeep(&tenant);
+        all.insert(name.to_owned(), tenant.clone());
+        Ok(tenant)
+    }
+
+    /// Brings back a tenant whose `store` has been loaded up to `version`, before anybody can connect.
+    pub fn resume(
+        &self,
+        (saved, version): (&SavedTenant, u64),
+        own: Login,
+        store: Arc<Store>,
+    ) -> Result<(), String> {
+        let (profile, name) = (&saved.catalog.profile, &saved.catalog.profile.name);
+        let tenant = self.assemble(name, own, self.saved_quotas(name, profile), store.clone())?;
+        tenant.set_saved_logins(profile);
+        if let Some(journal) = self.journal.get() {
+            tenant.enrol(journal.resume((saved, version), &store, self.enrolment(&tenant)));
+        }
+        self.start_upkeep(&tenant);
+        // Keys may have expired meanwhile.
+        store.pass_on(0);
+        if !saved.catalog.libraries.is_empty() {
+            self.restore_libraries(&tenant, saved.catalog.libraries.clone());
+        }
+        self.all.write().insert(name.clone(), tenant);
+        Ok(())
+    }
+
+    /// Replaces a tenant's libraries with saved ones, which a task of its own compiles. The signal
+    /// tells why any did not.
+    pub fn restore_libraries(
+        &self,
+        tenant: &Arc<Tenant>,
+        libraries: BTreeMap<String, Library>,
+    ) -> Arc<Signal<Vec<String>>> {
+        let compiling = tenant.libraries.restore(libraries, tenant.cpu_limit());
+        let (done, owner) = (Arc::new(Signal::default()), Arc::downgrade(tenant));
+        let sender = done.clone();
+        self.executor.spawn(tenant.share.clone(), |_| async move {
+            let failures = compiling.await;
+            if let Some(tenant) = owner.upgrade() {
+                tenant.store().note_deployment();
+                failures
+                    .iter()
+                    .for_each(|it| tracing::error!("in the tenant {}, {it}", tenant.name));
+            }
+            sender.send(failures);
+        });
+        done
+    }
+
+    fn start_upkeep(&self, tenant: &Arc<Tenant>) {
+        upkeep::start(
+            tenant,
+            &self.executor,
+            self.background.clone(),
+            self.warm_bytes.clone(),
+        );
+    }
+
+    fn assemble(
+        &self,
+        name: &str,
+        login: Login,
+        quotas: Quotas,
+        store: Arc<Store>,
+    ) -> Result<Arc<Tenant>, String> {
+        let account = store.account().clone();
         let share = self.executor.share(quotas.weight);
         let tenant = Arc::new(Tenant {
             name: name.to_owned(),
@@ -114,18 +202,9 @@ impl Tenants {
             }),
             upkeep: OnceLock::new(),
             moving: AtomicBool::new(false),
+            journaling: Default::default(),
         });
-        self.apply(&tenant, &|_| quotas)?;
-        let mut all = self.all.write();
-        vacant(&all)?;
-        upkeep::start(
-            &tenant,
-            &self.executor,
-            self.background.clone(),
-            self.warm_bytes.clone(),
-        );
-        all.insert(name.to_owned(), tenant.clone());
-        Ok(tenant)
+        self.apply(&tenant, &|_| quotas).map(|()| tenant)
     }
 
     /// Changes a tenant's quotas. If its arena does not suit them, the data moves to a new one.
@@ -149,6 +228,8 @@ impl Tenants {
         let Some(tenant) = self.all.write().remove(name) else {
             return false;
         };
+        tenant.journaling.is_dropped.store(true, SeqCst);
+        tenant.note_change();
         tenant.members.lock().logins.clear();
         let background = self.background.clone();
         // It must finish even if the connection that asked for it closes.
@@ -186,6 +267,7 @@ impl Tenants {
         tenant.store().set_eviction(quotas.eviction);
         tenant.store().limit_clients(0);
         *current = quotas;
+        tenant.note_change();
         Ok(())
     }
 
@@ -194,7 +276,7 @@ impl Tenants {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> T {
-        let done = Arc::new(crate::executor::Signal::default());
+        let done = Arc::new(Signal::default());
         let sender = done.clone();
         self.executor.spawn(self.executor.share(1), |_| async move {
             sender.send(work.await)

@@ -7,7 +7,7 @@ use std::sync::{
 };
 
 use hither_limits::{GIB, MIB};
-use hither_store::Destination;
+use hither_store::{Destination, Store};
 
 use super::{OPERATOR, Quotas, Tenant, Tenants, registry::drop_last};
 use crate::executor::Background;
@@ -16,7 +16,7 @@ use crate::executor::Background;
 const OVERHEAD_BYTES: usize = MIB;
 
 /// Whether the size of the file is all that keeps the tenant to its quota.
-fn is_confined(name: &str, quotas: Quotas) -> bool {
+pub(crate) fn is_confined(name: &str, quotas: Quotas) -> bool {
     quotas.attach && name != OPERATOR
 }
 
@@ -27,7 +27,7 @@ impl Tenants {
     }
 
     /// Address space costs nothing, so a small tenant gets enough to grow without moving.
-    pub(super) fn capacity_bytes(&self, name: &str, quotas: Quotas) -> usize {
+    pub fn capacity_bytes(&self, name: &str, quotas: Quotas) -> usize {
         match is_confined(name, quotas) {
             true => quotas.memory_bytes + OVERHEAD_BYTES,
             false => self
@@ -92,7 +92,7 @@ impl Tenants {
         .await
     }
 
-    fn destination(&self, tenant: &Tenant) -> Destination {
+    pub fn destination(&self, tenant: &Tenant) -> Destination {
         let quotas = tenant.quotas();
         Destination {
             capacity_bytes: self.capacity_bytes(&tenant.name, quotas),
@@ -102,6 +102,16 @@ impl Tenants {
     }
 
     async fn relocate(&self, tenant: &Arc<Tenant>, destination: Destination) -> Result<(), String> {
+        self.replace_store(tenant, move |old| old.relocate(destination))
+            .await
+    }
+
+    /// Has `work`, which may block, move the tenant from its store to the one that it returns.
+    pub async fn replace_store(
+        &self,
+        tenant: &Arc<Tenant>,
+        work: impl FnOnce(Arc<Store>) -> std::io::Result<Arc<Store>> + Send + 'static,
+    ) -> Result<(), String> {
         let mover = Background::start("mover")
             .map_err(|error| format!("ERR cannot start a thread: {error}"))?;
         if tenant.moving.swap(true, AcqRel) {
@@ -114,7 +124,7 @@ impl Tenants {
         self.detach(async move {
             let old = tenant.store();
             let source = old.clone();
-            let moved = mover.run(move || source.relocate(destination)).await;
+            let moved = mover.run(move || work(source)).await;
             let moved = moved.map(|new| *tenant.store.lock() = new);
             // A change of policy during the copy went to the old arena.
             tenant.store().set_eviction(tenant.quotas.lock().eviction);

@@ -58,6 +58,7 @@ pub(crate) struct Tenant {
     pub(super) upkeep: OnceLock<Arc<Task>>,
     /// Whether its data is moving to another arena.
     pub(super) moving: AtomicBool,
+    pub journaling: super::journaling::Journaling,
 }
 
 impl Tenant {
@@ -104,6 +105,7 @@ impl Tenant {
             Some(login) => members.logins.insert(name.to_owned(), login),
             None => members.logins.remove(name),
         };
+        self.note_change();
         if before.map(|it| it.role) != login.map(|it| it.role) {
             let affected = members.clients.values().filter(|(used, _)| used == name);
             affected.for_each(|(_, card)| card.task.cancel());

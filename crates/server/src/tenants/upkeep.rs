@@ -141,9 +141,13 @@ async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
             Ok(tidied) => tidied,
             Err(Error::Corrupt) => {
                 transaction.release();
+                transaction
+                    .store()
+                    .call_journal(hither_store::Call::Changed);
                 if let Some(tenant) = bell
                     .tenant
                     .upgrade()
+                    .filter(|tenant| tenant.ledger().is_none())
                     .filter(|_| !std::mem::replace(&mut corrupt, true))
                 {
                     tracing::error!(

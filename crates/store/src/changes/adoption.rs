@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    ops::RangeInclusive,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::SeqCst},
@@ -12,13 +13,14 @@ use hither_arena::{Account, Arena, Urgency, Version};
 
 use super::Origin;
 use crate::{
-    Clock, Destination, Store,
+    Clock, Store,
     root::{EVICTION, UNTIDY},
     store::Lineage,
 };
 
-/// How far the clock of an arena that is being left is believed to be ahead of the journal.
-const LONGEST_LEAD: u64 = 1 << 32;
+/// How far the clock of an arena that is being left is taken to be ahead of what the journal has
+/// released. A client may have set it to anything, and the journal may have read on before that.
+const LEAD: RangeInclusive<u64> = 1 << 24..=1 << 32;
 
 /// A store that is being filled. Its time stands at 1970, so that no key expires before the last
 /// change to its deadline has been applied.
@@ -49,11 +51,14 @@ impl Loading {
 
     /// Moves to an arena of another size, or of the least that holds the data.
     pub fn resize(&mut self, capacity_bytes: usize) -> io::Result<()> {
-        self.0 = self.0.relocate(Destination {
-            capacity_bytes,
-            shareable: true,
-            ..Destination::default()
-        })?;
+        let (old, account) = (&self.0.arena, self.0.account());
+        let lock = old
+            .timeline()
+            .try_lock()
+            .ok_or(io::ErrorKind::ResourceBusy)?;
+        let arena = Arena::create(capacity_bytes.max(old.reach_bytes()), account.clone())?;
+        old.copy_into(&lock, &arena);
+        self.0 = Store::assemble(arena, self.0.clock.clone(), Lineage::new(account.clone()));
         Ok(())
     }
 
@@ -130,7 +135,8 @@ impl Store {
         }
         // Versions only rise, so neither the journal nor a watcher takes a new key for an old one.
         let released = self.tap().map_or(Version(0), |tap| tap.released());
-        let last = (self.stop_follower().0).clamp(released.0, released.0 + LONGEST_LEAD);
+        let last =
+            (self.stop_follower().0).clamp(released.0 + LEAD.start(), released.0 + LEAD.end());
         if self.tap().is_some() {
             let start = successor.start_history(Version(last).next());
             successor.drop_anchor(Origin::Replaced, start);

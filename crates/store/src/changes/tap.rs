@@ -121,10 +121,11 @@ impl Store {
         self.arena.load(JOURNAL) != 0 || self.tap().is_some()
     }
 
-    /// For an attached client: whether each write must wait for the disk before it returns.
+    /// For an attached client: whether each write must wait for the disk before it returns. It needs no
+    /// [`Self::open`].
     #[inline]
     pub fn awaits_disk(&self) -> bool {
-        self.arena.load(JOURNAL) == AWAITED
+        self.arena.exposed(JOURNAL, 8) == AWAITED.to_ne_bytes()
     }
 
     /// Makes attached writers wait for the disk from now on. A write that has not waited is
@@ -199,6 +200,10 @@ impl Store {
         (orders.admission != Admission::Refused).then_some(orders.released)
     }
 
+    pub(crate) fn is_journal_stuck(&self) -> bool {
+        self.tap().is_some() && self.released().is_none()
+    }
+
     /// After a commit: wakes the journal if it sleeps.
     #[inline]
     pub(crate) fn announce_commit(&self) {
@@ -214,6 +219,14 @@ impl Store {
                 self.observer().inspect(|server| server.changed());
             }
             _ => {}
+        }
+    }
+
+    /// Takes a client's word that the arena is corrupt, if a journal can rebuild it.
+    pub fn believe_corrupt(&self) {
+        if self.tap().is_some() {
+            self.arena.mark_corrupt();
+            self.call_journal(Call::Changed);
         }
     }
 

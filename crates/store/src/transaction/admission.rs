@@ -42,22 +42,20 @@ impl Transaction {
         Ok(())
     }
 
-    /// Waits until the journal has let go of every commit so far, and returns whether it held any.
-    pub(crate) async fn outwait_journal(&mut self) -> bool {
+    /// Waits until the journal has let go of every commit so far.
+    pub(crate) async fn outwait_journal(&mut self) {
         let (version, mut patience) = (self.store.arena.timeline().version(), Patience::default());
         let is_behind = |it: &Self| {
             let is_current = it.store.successor().is_none() && !it.store.is_corrupt();
             is_current && it.store.released().is_some_and(|it| it < version)
         };
-        let was_behind = is_behind(self);
-        if was_behind {
+        if is_behind(self) {
             self.unlock();
             self.store.call_journal(Call::Urgent);
         }
         while is_behind(self) {
             patience.wait().await;
         }
-        was_behind
     }
 
     /// Whether snapshots stop short of commits that a failed disk has not taken.

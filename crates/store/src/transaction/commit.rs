@@ -71,6 +71,10 @@ impl Transaction {
                 self.trouble.shortages += 1;
                 self.relieve(wanted_bytes, self.trouble.shortages).await
             }
+            Error::Corrupt => {
+                self.store.call_journal(crate::Call::Changed);
+                false
+            }
             _ => false,
         };
         if !again {

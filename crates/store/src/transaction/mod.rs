@@ -112,6 +112,8 @@ pub struct Transaction {
     charge: Charge,
     pacer: Pacer,
     trouble: commit::Trouble,
+    /// The rounds of the current request for room that only waited for the journal.
+    pub(crate) excused_rounds: u32,
     activity: Activity,
 }
 
@@ -138,6 +140,7 @@ impl Transaction {
             trail: Trail::default(),
             pacer: Pacer::default(),
             trouble: commit::Trouble::default(),
+            excused_rounds: 0,
             activity: Activity::default(),
         }
     }

@@ -1,6 +1,7 @@
 //! Work that no request asks for: reclaiming, expiring, compacting and evicting. It is done in short
 //! holds of the writer lock, by whoever looks after the store or by a writer that needs the room.
 
+mod backlog;
 mod compaction;
 mod eviction;
 mod expiry;

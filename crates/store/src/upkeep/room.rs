@@ -9,8 +9,6 @@ use crate::{Error, Eviction, Transaction, feed::Cursor, pace::Patience};
 
 /// Other writers may take the room that one has made, but not for ever.
 const MOST_ROUNDS: u32 = 16;
-/// What only the journal holds back is no shortage, so waiting for that may be repeated more often.
-const MOST_JOURNAL_ROUNDS: u32 = 250;
 /// Enough for a new slab and for a segment of the index beside it.
 const MARGIN_BYTES: usize = 64 * KIB;
 const CLIENT_SNAPSHOT_WAIT_MS: u64 = 100;
@@ -22,9 +20,9 @@ impl Transaction {
     /// the memory again could succeed; `round` counts the calls for one request, from 1.
     pub async fn relieve(&mut self, wanted_bytes: usize, round: u32) -> bool {
         self.let_go();
-        if round < MOST_JOURNAL_ROUNDS && self.collect_after_journal(wanted_bytes).await {
+        let Err(round) = self.relieve_backlog(wanted_bytes, round).await else {
             return true;
-        }
+        };
         if round > MOST_ROUNDS || wanted_bytes > self.store.account().quota_bytes() {
             return false;
         }
@@ -39,17 +37,6 @@ impl Transaction {
     pub async fn relieve_client(&mut self, wanted_bytes: usize, round: u32) -> bool {
         self.store.limit_clients(wanted_bytes);
         (round == 1 && self.has_room(wanted_bytes)) || self.relieve(wanted_bytes, round).await
-    }
-
-    /// Frees what the journal was holding back, and returns whether that has made room.
-    async fn collect_after_journal(&mut self, wanted_bytes: usize) -> bool {
-        if !self.outwait_journal().await {
-            return false;
-        }
-        let freed = self.collect().await == Ok(true) && self.drain_quick_lists().await.is_ok();
-        self.store.limit_clients(wanted_bytes);
-        self.unlock();
-        freed && self.has_room(wanted_bytes)
     }
 
     async fn find_room(&mut self, wanted_bytes: usize, round: u32) -> Result<bool, Error> {
@@ -102,7 +89,7 @@ impl Transaction {
         self.shortfall_bytes(wanted_bytes) == 0
     }
 
-    fn shortfall_bytes(&self, wanted_bytes: usize) -> usize {
+    pub(super) fn shortfall_bytes(&self, wanted_bytes: usize) -> usize {
         self.store
             .account()
             .shortfall_bytes(wanted_bytes.saturating_add(MARGIN_BYTES), Urgency::Data)
@@ -130,6 +117,10 @@ impl Transaction {
 
     /// Evicts about `wanted_bytes` of keys and frees them. Returns whether there were any.
     async fn evict(&mut self, wanted_bytes: usize) -> Result<bool, Error> {
+        // Nothing could be freed, so every key would go in vain.
+        if self.store.is_journal_stuck() {
+            return Ok(false);
+        }
         let (mut freed_bytes, mut empty_samples) = (0, 0);
         self.repeat(|writer| {
             let freed = writer.evict_some(wanted_bytes - freed_bytes);
@@ -170,7 +161,10 @@ impl Transaction {
                 true => CLIENT_SNAPSHOT_WAIT_MS,
                 false => SNAPSHOT_AGE_MS,
             };
-            if !waiting || self.store.clock.now_ms().abs_diff(started_ms) > patience_ms {
+            if !waiting
+                || self.store.is_journal_stuck()
+                || self.store.clock.now_ms().abs_diff(started_ms) > patience_ms
+            {
                 return Ok(freed);
             }
             self.unlock();
