@@ -1,7 +1,7 @@
 //! Adaptive placement: which calls leave, and when. Nothing here depends on how fast that is.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -87,13 +87,8 @@ fn the_costs_of_a_read_and_of_a_start_are_measured_for_each_transport() {
     assert_eq!(info(&mut other, names[2]), before[2]);
 }
 
-fn with_client(site: &Site, placement: Placement, body: impl AsyncFnOnce(AsyncClient)) {
-    let options = site
-        .server
-        .options()
-        .user(SHOP)
-        .password(SECRET)
-        .placement(placement);
+fn with_client(options: Options, placement: Placement, body: impl AsyncFnOnce(AsyncClient)) {
+    let options = options.user(SHOP).password(SECRET).placement(placement);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
@@ -108,7 +103,8 @@ fn with_client(site: &Site, placement: Placement, body: impl AsyncFnOnce(AsyncCl
 #[test]
 fn under_load_an_adaptive_client_and_the_server_both_run_calls() {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
-    with_client(&chained_shop(), Placement::Adaptive, async |client| {
+    let site = chained_shop();
+    with_client(site.server.options(), Placement::Adaptive, async |client| {
         let mut tasks = tokio::task::JoinSet::new();
         for start in 0..64 {
             let client = client.clone();
@@ -127,7 +123,8 @@ fn under_load_an_adaptive_client_and_the_server_both_run_calls() {
 
 #[test]
 fn endless_calls_on_a_client_hold_up_neither_other_calls_nor_commands() {
-    with_client(&chained_shop(), Placement::Client, async |client| {
+    let site = chained_shop();
+    with_client(site.server.options(), Placement::Client, async |client| {
         let cores = std::thread::available_parallelism().unwrap().get();
         let endless = Vec::from_iter((0..=cores.min(32)).map(|_| {
             let client = client.clone();
@@ -147,7 +144,8 @@ fn endless_calls_on_a_client_hold_up_neither_other_calls_nor_commands() {
 
 #[test]
 fn calls_that_nobody_polls_any_more_do_not_keep_others_from_their_turn() {
-    with_client(&chained_shop(), Placement::Client, async |client| {
+    let site = chained_shop();
+    with_client(site.server.options(), Placement::Client, async |client| {
         client.fcall("noop", (), ()).await.unwrap();
         let mut neglected = Vec::new();
         for _ in 0..std::thread::available_parallelism().unwrap().get().min(32) {
@@ -161,5 +159,33 @@ fn calls_that_nobody_polls_any_more_do_not_keep_others_from_their_turn() {
         }
         let end = client.fcall("follow", 0, (2, HEAVY_ROUNDS)).await;
         assert_eq!(end.unwrap(), bulk("2"));
+    });
+}
+
+#[test]
+fn a_saturated_client_offers_no_calls_until_it_has_room_again() {
+    static OFFERS: AtomicUsize = AtomicUsize::new(0);
+    let site = chained_shop();
+    let proxy = Proxy::rewriting(site.server.address(), |words| {
+        let is_offer = words[0] == b"FCALL_PLACED" && words[1] == b"a";
+        OFFERS.fetch_add(is_offer.into(), Relaxed);
+    });
+    with_client(proxy.options(), Placement::Adaptive, async |client| {
+        let is_offered = async || {
+            let before = OFFERS.load(Relaxed);
+            assert_eq!(client.fcall("get1", 0, ()).await.unwrap(), bulk("1"));
+            OFFERS.load(Relaxed) > before
+        };
+        let here = client.with_placement(Placement::Client);
+        here.fcall("noop", (), ()).await.unwrap();
+        while !is_offered().await {}
+        let mut endless = tokio::task::JoinSet::new();
+        for _ in 0..8 * std::thread::available_parallelism().unwrap().get() {
+            let here = here.clone();
+            endless.spawn(async move { here.fcall("burn", (), 0).await });
+        }
+        while is_offered().await {}
+        endless.shutdown().await;
+        assert!(is_offered().await);
     });
 }

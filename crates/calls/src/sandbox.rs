@@ -154,6 +154,11 @@ impl<D: Data> Library<D> {
         instances.pop().inspect(|it| *held_bytes -= it.held_bytes())
     }
 
+    /// Drops its idle instances.
+    pub fn shed(&self) {
+        *self.idle.lock() = Default::default();
+    }
+
     /// Keeps an instance for another call, unless it is spoiled or not worth its memory.
     pub fn give_back(&self, instance: Instance<D>) {
         let (instances, held_bytes) = &mut *self.idle.lock();

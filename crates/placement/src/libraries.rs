@@ -27,7 +27,6 @@ const FETCH_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(crate) enum State {
     Absent,
-    /// It is being fetched or compiled.
     Fetching,
     Compiling,
     Ready(Arc<Library>),
@@ -172,8 +171,10 @@ impl Loading {
             return;
         };
         let is_replaced = |slot: &Arc<Slot>| match &*slot.state.borrow() {
-            State::Ready(other) => {
-                slot.life == self.1.life && other.manifest().library == library.manifest().library
+            State::Ready(other) if other.manifest().library == library.manifest().library => {
+                // Another life is most likely over, but it may be another tenant's.
+                other.shed();
+                slot.life == self.1.life
             }
             _ => false,
         };

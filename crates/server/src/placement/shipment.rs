@@ -25,9 +25,11 @@ pub(crate) struct ReadKeys {
 impl ReadKeys {
     /// As many as may be shipped. There are none if the attempt has read a whole keyspace.
     pub fn of(transaction: &Transaction) -> Option<Self> {
-        let (mut read, mut seen) = (Self::default(), HashSet::new());
+        let (mut read, mut seen, mut hashed_bytes) = (Self::default(), HashSet::new(), 0);
         for (keyspace, key) in transaction.keys_read()?.take(FETCHED_KEYS) {
-            if read.keys.held_bytes() + key.len() > SHIPPED_BYTES / 4 {
+            // Nothing here can yield, so a key that was read again and again counts each time.
+            hashed_bytes += key.len();
+            if hashed_bytes > SHIPPED_BYTES / 4 {
                 break;
             }
             if seen.insert((keyspace, key)) {

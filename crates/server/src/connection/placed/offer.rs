@@ -1,19 +1,17 @@
-//! The requests of a client that finishes calls itself: `FCALL_PLACED`, and the fetch and the commit
-//! that follow when its call is handed back.
+//! `FCALL_PLACED`: a call that its client offers to finish.
 
 use std::{pin::pin, time::Instant};
 
 use hither_commands::Error;
 use hither_limits::placement::FETCHED_KEYS;
-use hither_resp::{Args, Protocol, Requests, Writer};
+use hither_resp::{Args, Protocol, Writer};
 use hither_store::Mode;
 
-use super::{attempts::mode, member::Member, session::Session};
 use crate::{
-    functions::{Call, Verdict},
+    connection::{attempts::mode, member::Member},
+    functions::Call,
     placement::{
         Plan, Policy, Sample, Terms, Watch,
-        commit::Commit,
         shipment::{self, ReadKeys},
     },
     tenants::Role,
@@ -48,13 +46,6 @@ impl Member {
         self.placer.count_function(offer.call.spent_ns());
         self.extra_work_ns = offer.call.spent_ns() as usize;
         result
-    }
-
-    #[inline]
-    fn count_request(&mut self, is_fetch: bool) -> bool {
-        let costs = self.caller.costs();
-        self.placer
-            .count_request(costs, is_fetch, self.tally.commands)
     }
 
     /// Nothing for a call that stays whatever it costs.
@@ -209,84 +200,5 @@ impl Member {
                 return Ok(true);
             }
         }
-    }
-
-    /// `PLACEMENT FETCH`.
-    pub async fn placed_fetch(&mut self, args: Args<'_>, out: &mut Writer) -> Result<(), Error> {
-        self.count_request(true);
-        let mut attempts = self.attempts(out);
-        loop {
-            self.transaction.begin(Mode::ReadOnly).await;
-            let result = shipment::fetch(&mut self.transaction, args, out).await;
-            if self.conclude(result, &mut attempts, out).await? {
-                return Ok(());
-            }
-        }
-    }
-
-    /// `PLACEMENT COMMIT`.
-    pub async fn placed_commit(&mut self, args: Args<'_>, out: &mut Writer) -> Result<(), Error> {
-        self.count_request(true);
-        let mut commit = Commit::parse(args)?;
-        let Some((function, read_only)) = self.caller.find_deployed(commit.function, commit.hash)
-        else {
-            out.integer(0);
-            return Ok(());
-        };
-        if read_only && commit.has_writes() {
-            return Err(hither_calls::data::error(hither_runtime::Failure::ReadOnly));
-        }
-        let (mut attempts, keyspace) = (self.attempts(out), self.transaction.keyspace());
-        let is_current = loop {
-            self.transaction.begin(mode(commit.has_writes())).await;
-            let result = commit.attempt(&mut self.transaction).await;
-            self.transaction.select(keyspace);
-            let is_current = matches!(result, Ok(true));
-            if self.conclude(result.map(drop), &mut attempts, out).await? {
-                break is_current;
-            }
-        };
-        let verdict = match (is_current, commit.has_failed) {
-            (false, _) => Verdict::Stale,
-            (true, false) => Verdict::Committed,
-            (true, true) => Verdict::Failed,
-        };
-        self.caller.count_commit(function, verdict, commit.sample());
-        out.integer(is_current.into());
-        Ok(())
-    }
-}
-
-impl Session {
-    /// Notes how many requests have arrived behind the next one: `parsed`, and about what is unparsed.
-    #[inline(always)]
-    pub fn note_waiting(&mut self, parsed: usize, requests: &Requests) {
-        const REQUEST_BYTES: usize = 128;
-        if let Some(member) = &mut self.member {
-            member.placer.behind = parsed + requests.pending_bytes() / REQUEST_BYTES;
-        }
-    }
-
-    /// Whether calls that were handed back have waited long enough for the end of their batch.
-    #[inline(always)]
-    pub fn owes_calls(&mut self) -> bool {
-        let member = self.member.as_mut();
-        member.is_some_and(|member| member.placer.should_send(member.extra_work_ns))
-    }
-
-    #[inline]
-    pub fn note_sent(&mut self) {
-        if let Some(member) = &mut self.member {
-            member.placer.note_sent();
-        }
-    }
-}
-
-/// Tells attached clients, however the command ends, that the tenant's libraries may have changed.
-pub(super) struct Deploying(pub std::sync::Arc<crate::tenants::Tenant>);
-
-impl Drop for Deploying {
-    fn drop(&mut self) {
-        self.0.store().note_deployment();
     }
 }
