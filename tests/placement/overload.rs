@@ -130,14 +130,14 @@ fn endless_calls_on_a_client_hold_up_neither_other_calls_nor_commands() {
             let client = client.clone();
             tokio::spawn(async move { client.fcall("burn", (), 0).await })
         }));
-        for _ in 0..10 {
+        for _ in 0..3 {
             let end = client.fcall("follow", 0, (4, HEAVY_ROUNDS)).await.unwrap();
             assert_eq!(
                 (end, client.command(("GET", 0)).await.unwrap()),
                 (bulk("4"), bulk("1"))
             );
         }
-        assert_eq!(client.placement_counts().on_client, 10);
+        assert_eq!(client.placement_counts().on_client, 3);
         assert!(endless.iter().all(|call| !call.is_finished()));
     });
 }

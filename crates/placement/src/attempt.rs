@@ -22,7 +22,7 @@ use crate::{
     data::RemoteData,
     libraries::Library,
     replica::{Mail, Replica},
-    turns::Line,
+    turns::{Line, Place},
 };
 
 /// The sandbox pauses every 25 µs. After this many pauses the task lets its runtime poll the sockets.
@@ -113,7 +113,7 @@ impl Workshop {
     ) -> Result<Ending, L::Error> {
         let seat = self.seats.enter().await;
         let mut replica = self.replica();
-        let ran = self.run(link, call, task, &mut replica).await;
+        let ran = self.run(link, call, task, &mut replica, &seat).await;
         self.give_back(replica);
         drop(seat);
         let (reply, commit, has_writes) = match ran {
@@ -138,6 +138,7 @@ impl Workshop {
         call: &mut HandedBack,
         task: Task<'_>,
         replica: &mut Replica,
+        seat: &Place<'_>,
     ) -> Result<(Value, Vec<u8>, bool), Failure> {
         let manifest = task.library.manifest();
         let function = manifest.find(task.name.as_bytes());
@@ -158,7 +159,7 @@ impl Workshop {
                 reply: &mut out,
                 usage: &mut Usage::default(),
             };
-            self.drive(link, pin!(instance.call(request, task.budget)), &mail)
+            self.drive(link, pin!(instance.call(request, task.budget)), &mail, seat)
                 .await
         };
         task.library.give_back(instance);
@@ -186,15 +187,15 @@ impl Workshop {
         link: &impl Link,
         mut guest: Pin<&mut impl Future<Output = Result<(), Failure>>>,
         mail: &Mutex<Mail>,
+        seat: &Place<'_>,
     ) -> Result<(), Failure> {
-        let (turns, mut turn, mut slices) = (&self.process.turns, None, 0);
+        let (mut turn, mut slices) = (None, 0u32);
         loop {
-            if let Poll::Ready(outcome) =
-                guest.as_mut().poll(&mut Context::from_waker(Waker::noop()))
-            {
+            let poll = guest.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            if let Poll::Ready(outcome) = poll {
                 return outcome;
             }
-            self.seats.step();
+            seat.step();
             let asked = std::mem::take(&mut *mail.lock());
             if let Mail::Request(request) = asked {
                 (turn, slices) = (None, 0);
@@ -202,14 +203,14 @@ impl Workshop {
                 *mail.lock() = Mail::Reply(reply.map_err(|_| Failure::NeedsServer)?);
                 continue;
             }
-            if slices == 0 || (slices % SLICES_PER_TURN == 0 && turn.is_some() && turns.is_wanted())
-            {
-                drop(turn.take());
-                turn = turns.enter().await;
-            }
-            slices += 1;
+            slices = slices.wrapping_add(1);
+            turn.take_if(|turn: &mut Place<'_>| slices % SLICES_PER_TURN == 0 && turn.is_wanted());
+            let turn = match &mut turn {
+                Some(turn) => turn,
+                none => none.insert(self.process.turns.enter().await),
+            };
             if slices % SLICES_PER_YIELD == 0 {
-                turns.step();
+                turn.step();
                 tokio::task::yield_now().await;
             }
         }

@@ -26,6 +26,24 @@ pub(crate) struct Line {
     latest_wait_us: AtomicU64,
 }
 
+/// Leave to go on, with a permit or for want of any movement without one.
+pub(crate) struct Place<'a>(&'a Line, Option<SemaphorePermit<'a>>);
+
+impl Place<'_> {
+    /// Tells those who wait that a holder is getting on. One without a permit frees none when it
+    /// ends, so it must not keep them hoping.
+    pub fn step(&self) {
+        if self.1.is_some() {
+            self.0.steps.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Whether others wait for this permit.
+    pub fn is_wanted(&self) -> bool {
+        self.1.is_some() && self.0.is_wanted()
+    }
+}
+
 struct Waiting<'a>(&'a AtomicUsize);
 
 impl Drop for Waiting<'_> {
@@ -44,16 +62,16 @@ impl Line {
         }
     }
 
-    /// A permit. If nothing moves for a while this returns without one: the holders may be futures
+    /// Waits for a permit, but goes on without if nothing moves for a while: the holders may be futures
     /// that their application has stopped polling until this call is done.
-    pub async fn enter(&self) -> Option<SemaphorePermit<'_>> {
-        match self.permits.try_acquire() {
-            Ok(permit) => {
-                self.step();
-                Some(permit)
-            }
+    pub async fn enter(&self) -> Place<'_> {
+        let permit = match self.permits.try_acquire() {
+            Ok(permit) => Some(permit),
             Err(_) => Box::pin(self.wait()).await,
-        }
+        };
+        let place = Place(self, permit);
+        place.step();
+        place
     }
 
     async fn wait(&self) -> Option<SemaphorePermit<'_>> {
@@ -68,21 +86,42 @@ impl Line {
             if outcome.is_ok() || self.steps.load(Relaxed) == steps {
                 let waited_us = started.elapsed().as_micros() as u64;
                 self.latest_wait_us.store(waited_us, Relaxed);
-                return outcome.ok()?.ok().inspect(|_| self.step());
+                return outcome.ok()?.ok();
             }
         }
     }
 
-    /// Tells those who wait that a holder is getting on.
-    pub fn step(&self) {
-        self.steps.fetch_add(1, Relaxed);
-    }
-
-    pub fn is_wanted(&self) -> bool {
+    fn is_wanted(&self) -> bool {
         self.waiting.load(Relaxed) > 0
     }
 
     pub fn is_long(&self) -> bool {
         self.is_wanted() && u128::from(self.latest_wait_us.load(Relaxed)) > LONG_WAIT.as_micros()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_holder_that_is_never_polled_stops_nobody_even_while_others_run() {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build();
+        runtime.unwrap().block_on(async {
+            let line = Line::new(1);
+            let (_neglected, running) = (line.enter().await, line.enter().await);
+            let keep_running = async {
+                loop {
+                    running.step();
+                    tokio::time::sleep(PATIENCE / 100).await;
+                }
+            };
+            tokio::select! {
+                place = line.enter() => assert!(place.1.is_none()),
+                _ = tokio::time::timeout(600 * PATIENCE, keep_running) => panic!("it still waits"),
+            }
+        });
     }
 }
