@@ -54,6 +54,16 @@ impl<'a> Walk<'a> {
         met
     }
 
+    /// Takes steps until one meets a key or the end, and returns how many keys that one met.
+    async fn step_to_keys(&mut self, transaction: &mut Transaction, wanted: usize) -> usize {
+        loop {
+            let met = self.step(transaction, wanted).await;
+            if met > 0 || self.cursor == 0 {
+                return met;
+            }
+        }
+    }
+
     /// Writes the keys that match among about the next `count`, and returns how many it wrote.
     async fn write(
         &mut self,
@@ -112,23 +122,21 @@ pub(crate) async fn scan(
     Ok(())
 }
 
-/// Picks among the first few keys after a random cursor. Many cursors lie past the last key, so it
-/// tries several before it settles for the start, which would favour the keys there.
+/// Picks among the first few keys after a random cursor. Where the keyspace ends among those, the
+/// keys at its start take the place of the rest, since few cursors lie before them.
 pub(crate) async fn randomkey(
     transaction: &mut Transaction,
     _: Args<'_>,
     out: &mut Writer,
 ) -> Outcome {
-    const RANDOM_STARTS: usize = 24;
-    for tries_left in (0..=RANDOM_STARTS).rev() {
-        let start = if tries_left > 0 { fastrand::u64(..) } else { 0 };
-        let mut walk = Walk::new(start, b"*");
-        while walk.step(transaction, STEP_KEYS).await == 0 && walk.cursor != 0 {}
-        if let Some(key) = fastrand::choice(walk.keys.args()) {
-            out.bulk(key);
-            return Ok(());
-        }
+    let mut walk = Walk::new(fastrand::u64(..), b"*");
+    let met = walk.step_to_keys(transaction, STEP_KEYS).await;
+    if walk.cursor == 0 && fastrand::usize(..STEP_KEYS) >= met {
+        walk.step_to_keys(transaction, STEP_KEYS - met).await;
     }
-    out.null();
+    match fastrand::choice(walk.keys.args()) {
+        Some(key) => out.bulk(key),
+        None => out.null(),
+    }
     Ok(())
 }
