@@ -52,21 +52,21 @@ super::declare::server_commands! {
         ShardSubscribe "ssubscribe" -2 [READ NO_MULTI] [every(1, NOT_A_KEY)],
             "shardchannel [shardchannel ...]", "Listens to shard channels.";
         Unsubscribe "unsubscribe" -1 [READ NO_MULTI] [],
-            "[channel [channel ...]]", "Stops listening to these channels, or to all.";
+            "[channel ...]", "Stops listening to these channels, or to all.";
         PatternUnsubscribe "punsubscribe" -1 [READ NO_MULTI] [],
-            "[pattern [pattern ...]]", "Stops listening to these patterns, or to all.";
+            "[pattern ...]", "Stops listening to these patterns, or to all.";
         ShardUnsubscribe "sunsubscribe" -1 [READ NO_MULTI] [every(1, NOT_A_KEY)],
-            "[shardchannel [shardchannel ...]]", "Stops listening to these shard channels, or to all.";
+            "[shardchannel ...]", "Stops listening to these shard channels, or to all.";
         PubSubChannels "pubsub|channels" -2 [READ] [],
             "[pattern]", "Returns the channels that have a subscriber.";
         PubSubCount "pubsub|numsub" -2 [READ] [],
-            "[channel [channel ...]]", "Returns the number of subscribers of each channel.";
+            "[channel ...]", "Returns the number of subscribers of each channel.";
         PubSubPatternCount "pubsub|numpat" 2 [READ] [],
             "", "Returns the number of patterns that have a subscriber.";
         PubSubShardChannels "pubsub|shardchannels" -2 [READ] [],
             "[pattern]", "Returns the shard channels that have a subscriber.";
         PubSubShardCount "pubsub|shardnumsub" -2 [READ] [],
-            "[shardchannel [shardchannel ...]]", "Returns the number of subscribers of each shard channel.";
+            "[shardchannel ...]", "Returns the number of subscribers of each shard channel.";
     }
     Generic {
         WaitKey "waitkey" 3 [READ] [every(1, INSPECTS)],
