@@ -11,7 +11,7 @@ const BYTES_PER_NS: u64 = 2;
 const SLICE_NS: u64 = 25_000;
 /// The requests over which one sample of their cost is taken.
 const WINDOW_REQUESTS: u64 = 32;
-/// A client is sent its calls once this much work is theirs or has delayed them.
+/// A client that offers calls is sent its replies once this much work is its own or has delayed them.
 const SEND_AFTER_NS: u64 = 200_000;
 
 /// What to do with a call.
@@ -40,7 +40,7 @@ struct Window {
 pub(crate) struct Placer {
     /// The requests that have arrived behind the current one.
     pub behind: usize,
-    /// Above 0 while a call has been handed back and not sent.
+    /// Above 0 while the reply to an offer has not been sent.
     unsent_ns: u64,
     window: Window,
     transport: Transport,
@@ -98,14 +98,22 @@ impl Placer {
         self.unsent_ns += cost_ns.max(1);
     }
 
+    /// Notes that an adaptive call stays.
+    #[inline]
+    pub fn note_kept(&mut self) {
+        self.unsent_ns = self.unsent_ns.max(1);
+    }
+
     /// Whether the replies so far should go out now, after a request that took `work_ns`, so that the
-    /// client works on its calls while the server works on the rest.
+    /// client works on its calls while the server works on the rest. Without this a client with a
+    /// fixed number of calls under way would take turns with the worker, whose pauses would hide that
+    /// it is the bottleneck.
     #[inline]
     pub fn should_send(&mut self, work_ns: usize) -> bool {
         if self.unsent_ns > 0 {
             self.unsent_ns += work_ns as u64;
         }
-        self.unsent_ns >= SEND_AFTER_NS
+        self.unsent_ns >= SEND_AFTER_NS && self.behind > 0
     }
 
     #[inline]

@@ -30,7 +30,7 @@ impl Session {
         }
     }
 
-    /// Whether calls that were handed back have waited long enough for the end of their batch.
+    /// Whether the replies to offers have waited long enough for the end of their batch.
     #[inline(always)]
     pub fn owes_calls(&mut self) -> bool {
         let member = self.member.as_mut();

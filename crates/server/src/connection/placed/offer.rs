@@ -33,7 +33,10 @@ impl Member {
         let call = self.resolve_as(terms.must_not_write, args)?;
         let mut offer = Offer { call, args, terms };
         let watch = match self.plan(&offer) {
-            Some(Plan::Start(watch)) => Some(watch),
+            Some(Plan::Start(watch)) => {
+                self.placer.note_kept();
+                Some(watch)
+            }
             Some(Plan::HandBack) => {
                 if self.hand_back(&offer, &ReadKeys::default(), out).await? {
                     return Ok(());
