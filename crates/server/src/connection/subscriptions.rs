@@ -193,6 +193,11 @@ impl Connection {
         }
         if let Some(member) = &mut self.session.member {
             member.settle_subscriptions();
+            if member.subscriber.is_none() {
+                // Its last messages are unsent, and wait for the disk only if it has seen their commits.
+                member.end_batch();
+                member.transaction.begin(hither_store::Mode::ReadOnly).await;
+            }
         }
         // What the next request reads must be no older than the subscription.
         self.session.end_batch();
