@@ -78,7 +78,7 @@ fn settle_in(client: &mut Client, name: &str) -> Result<()> {
 }
 
 /// Asks a function for the tenant's own key, and returns the round trip in nanoseconds.
-fn call(client: &mut Client, name: &str) -> Result<f64> {
+pub fn call(client: &mut Client, name: &str) -> Result<f64> {
     let started = Instant::now();
     let reply = client.fcall("get1", "name", ())?;
     let elapsed = started.elapsed();

@@ -3,10 +3,10 @@
 use std::{ffi::OsStr, time::Instant};
 
 use anyhow::{Result, ensure};
-use hither_client::{Client, Options, Value};
+use hither_client::{Client, Options};
 use hither_load::Tenants;
 
-use super::languages::JAVASCRIPT;
+use super::{density, languages::JAVASCRIPT};
 use crate::{
     Check, Table,
     figures::{count, median, time},
@@ -120,10 +120,7 @@ fn settle_in(client: &mut Client, name: &str) -> Result<()> {
 
 /// Has the tenant's functions read and write, and returns the round trip of the first in nanoseconds.
 fn call(client: &mut Client, name: &str) -> Result<f64> {
-    let started = Instant::now();
-    let reply = client.fcall("get1", "name", ())?;
-    let elapsed = started.elapsed();
-    ensure!(reply == Value::Bulk(name.into()), "{name} got {reply:?}");
+    let round_trip_ns = density::call(client, name)?;
     client.fcall("hit", "counter", (100, 60_000))?;
-    Ok(elapsed.as_nanos() as f64)
+    Ok(round_trip_ns)
 }

@@ -107,11 +107,13 @@ impl Entry {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (mut client, mut reader) = (arguments.target.connect()?, Reader::default());
+    // A connection that replaced itself would hide a restart.
+    let mut client = Target::connect_with(&arguments.target.options()?.auto_reconnect(false))?;
+    let mut reader = Reader::default();
     let mut most_lines = arguments.lines;
     loop {
         let mut entries = match reader.read(&mut client) {
-            Err(Error::Lost(_) | Error::Timeout(_)) if arguments.follow => {
+            Err(Error::Lost(_) | Error::Closed | Error::Timeout(_)) if arguments.follow => {
                 reconnect(&mut client)?;
                 // A server that has restarted counts from 1 again.
                 reader = Reader::default();
