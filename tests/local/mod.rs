@@ -18,4 +18,4 @@ mod puppet;
 mod transactions;
 mod views;
 mod waiting;
-mod wire;
+pub mod wire;

@@ -5,6 +5,7 @@ use std::{
     io::{IoSliceMut, Write},
     mem::MaybeUninit,
     os::{fd::OwnedFd, unix::net::UnixStream},
+    path::Path,
 };
 
 use hither_store::{LAYOUT_VERSION, Observer, Owner, Transaction, block_on};
@@ -16,7 +17,11 @@ pub struct Wire(pub UnixStream);
 
 impl Wire {
     pub fn log_in(site: &Site, user: &str) -> Self {
-        let mut wire = Self(UnixStream::connect(site.socket()).unwrap());
+        Self::at(&site.socket(), user)
+    }
+
+    fn at(socket: &Path, user: &str) -> Self {
+        let mut wire = Self(UnixStream::connect(socket).unwrap());
         assert_eq!(wire.call(&format!("AUTH {user} {SECRET}")).0, "+OK");
         wire
     }
@@ -47,15 +52,20 @@ pub struct Grant {
 
 impl Grant {
     pub fn new(site: &Site, user: &str) -> Self {
-        let mut wire = Wire::log_in(site, user);
+        Self::at(&site.socket(), user).unwrap()
+    }
+
+    /// The error is the server's refusal.
+    pub fn at(socket: &Path, user: &str) -> Result<Self, String> {
+        let mut wire = Wire::at(socket, user);
         let (reply, files) = wire.call(&format!("ATTACH {LAYOUT_VERSION} hidden"));
-        let [arena, lifeline] = <[OwnedFd; 2]>::try_from(files).expect(&reply);
-        Self {
+        let [arena, lifeline] = <[OwnedFd; 2]>::try_from(files).map_err(|_| reply.clone())?;
+        Ok(Self {
             wire,
             owner: Owner(reply[1..].parse().unwrap()),
             arena: arena.into(),
             lifeline: lifeline.into(),
-        }
+        })
     }
 }
 

@@ -18,6 +18,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("reset", "RESET; GET loot"),
     ("select", "SELECT 1; KEYS *; FLUSHDB"),
     ("copy", "COPY loot other DB 1 REPLACE"),
+    ("waitaof", "WAITAOF 0 0 0"),
     ("exec", "MULTI; GET loot; FLUSHALL; EXEC"),
     ("discard", "MULTI; DISCARD"),
     ("info", "INFO keyspace; INFO tenants"),

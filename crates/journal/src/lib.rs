@@ -19,6 +19,8 @@ mod files;
 mod format;
 mod replay;
 mod saved;
+#[cfg(test)]
+mod tests;
 
 pub use backup::BackupWriter;
 pub use disk::{Directory, Disk, File, LocalFile};

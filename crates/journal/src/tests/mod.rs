@@ -1,0 +1,6 @@
+mod damage;
+mod disk;
+mod rig;
+mod simulation;
+mod steps;
+mod workload;
