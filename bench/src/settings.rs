@@ -16,7 +16,7 @@ pub struct Settings {
     /// How often each measurement is made; the median counts
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pub rounds: u32,
-    /// Records in the store; `scale` also uses ten times as many
+    /// Records in the store; `scale` and `restart` also use ten times as many
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(8..=100_000_000))]
     pub keys: u32,
     /// Tenants in `ycsb` and `skew`, and up to 1,000 in `scripts`

@@ -59,7 +59,8 @@ macro_rules! experiments {
 experiments!(
     commands: 4, functions: 2, khop: 1, languages: 9, scripts: 2,
     memory: 1, scale: 3, collections: 16, collection_sizes: 8,
-    collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
+    collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0,
+    fsync: 4, restart: 2, snapshot: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
     placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
     local: 6, sharing: 2
 );

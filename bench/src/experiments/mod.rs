@@ -4,6 +4,7 @@
 mod collections;
 mod commands;
 mod density;
+mod durability;
 mod functions;
 mod import;
 mod khop;
@@ -46,6 +47,9 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("collection_neighbour", collections::neighbour::measure),
     Experiment::new("waits", waits::measure),
     Experiment::new("import", import::measure),
+    Experiment::new("fsync", durability::fsync::measure),
+    Experiment::new("restart", durability::restart::measure),
+    Experiment::new("snapshot", durability::snapshot::measure),
     Experiment::new("ycsb", ycsb::measure),
     Experiment::new("density", density::measure),
     Experiment::new("neighbour", neighbour::measure),
