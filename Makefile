@@ -2,6 +2,12 @@
 
 HITHER := target/release/hither
 EXAMPLES := $(patsubst examples/%/Cargo.toml,%,$(wildcard examples/*/Cargo.toml))
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hither
+
+# $(call wheel,PROFILE,DIRECTORY) leaves one wheel there.
+wheel = rm -f $2/*.whl && MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 '$(CACHE)/maturin/bin/maturin' build --profile $1 --out $2
+# $(call unpack,DIRECTORY,TARGET) puts that wheel's package where the benchmarks import it from.
+unpack = rm -rf $2 && python3 -m zipfile --extract $1/*.whl $2
 
 # One flag of the benchmarks for each variable that was given.
 flag = $(if $($1),--$2 '$($1)')
@@ -9,13 +15,15 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
 	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
 
-.PHONY: help demo test prove test-mpk build bench lint release
+.PHONY: help demo test prove test-mpk test-python wheel build bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
 	@echo 'make test    Run every test, and check the proofs.'
 	@echo 'make prove   Check only the proofs.'
 	@echo 'make test-mpk  Run the tests of memory protection in QEMU, with and without protection keys.'
+	@echo 'make test-python  Run only the tests of the Python package.'
+	@echo 'make wheel   Leave the Python wheel in target/wheels/.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
 	@echo 'make bench   Measure beside Valkey. See docs/performance.md for ONLY=NAME and more.'
 	@echo 'make lint    Check formatting, and run the linters.'
@@ -26,7 +34,19 @@ demo: release
 test:
 	@scripts/setup rust wasm npm valkey clients checker
 	cargo test --workspace --locked
+	@$(MAKE) --no-print-directory test-python
 	@$(MAKE) --no-print-directory prove
+
+test-python:
+	@scripts/setup rust wasm valkey maturin pytest torch plasma
+	@$(call wheel,dev,target/debug/wheels)
+	scripts/test-python target/debug/wheels/*.whl
+	@$(call unpack,target/debug/wheels,target/debug/python)
+	cargo test --workspace --locked --test experiments -- --ignored python tree_search trainer
+
+wheel:
+	@scripts/setup rust wasm maturin
+	@$(call wheel,release,target/wheels)
 
 prove:
 	@scripts/setup provers
@@ -42,8 +62,9 @@ build: release
 		$(HITHER) fn build examples/$$name --output target/libraries/$$name.wasm; \
 	done
 
-bench: release
-	@scripts/setup valkey npm
+bench: release wheel
+	@scripts/setup valkey npm plasma
+	@$(call unpack,target/wheels,target/release/python)
 	@target/release/hither-bench --hither $(HITHER) $(BENCH_FLAGS)
 
 lint:
@@ -54,4 +75,4 @@ lint:
 release:
 	@scripts/setup rust wasm
 	@test -x $(HITHER) || echo 'The first build takes several minutes, most of them for Wasmtime.'
-	cargo build --release --workspace --locked
+	cargo build --release --workspace --bins --locked

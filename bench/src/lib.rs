@@ -11,6 +11,7 @@ mod figures;
 mod machine;
 pub mod page;
 mod rig;
+mod script;
 mod settings;
 mod table;
 

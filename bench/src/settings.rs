@@ -10,6 +10,9 @@ pub struct Settings {
     /// The `hither` binary to measure
     #[arg(long, default_value = "target/release/hither")]
     pub hither: PathBuf,
+    /// The directory into which the Python package has been unpacked
+    #[arg(long, default_value = "target/release/python")]
+    pub python_package: PathBuf,
     /// The length of one measurement
     #[arg(long, default_value = "0.5", value_parser = seconds)]
     pub seconds: Duration,
@@ -25,7 +28,7 @@ pub struct Settings {
     /// Tenants in `density`
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..))]
     pub idle_tenants: u32,
-    /// The size of the large object in `local`
+    /// The size of the large object in `local` and `python`
     #[arg(long, default_value_t = 1_000_000_000)]
     pub object_bytes: usize,
     /// An edge list for `khop` [default: a generated graph]

@@ -20,6 +20,8 @@ fn gives_results(name: &str, targets: usize) {
         .args(TINY.split(' '))
         .arg("--write")
         .arg(page.path());
+    let package = Path::new(PROGRAM).with_file_name("python");
+    command.arg("--python-package").arg(package);
     let hither = Path::new(PROGRAM).with_file_name("hither");
     let output = command.arg("--hither").arg(hither).output().unwrap();
     assert!(
@@ -40,9 +42,10 @@ fn gives_results(name: &str, targets: usize) {
 }
 
 macro_rules! experiments {
-    ($($name:ident: $targets:literal),*) => {
+    ($($(#[$attribute:meta])* $name:ident: $targets:literal),*) => {
         $(
             #[test]
+            $(#[$attribute])*
             fn $name() {
                 gives_results(stringify!($name), $targets);
             }
@@ -62,5 +65,8 @@ experiments!(
     collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0,
     fsync: 4, restart: 2, snapshot: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
     placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
-    local: 6, sharing: 2
+    local: 6, sharing: 2,
+    #[ignore = "needs the wheel: make test-python"] python: 8,
+    #[ignore = "needs the wheel: make test-python"] tree_search: 3,
+    #[ignore = "needs the wheel: make test-python"] trainer: 5
 );

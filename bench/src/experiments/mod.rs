@@ -1,6 +1,7 @@
 //! The experiments. To add one, write its module, list it here and in `bench/tests`, and give it a section in
 //! `docs/performance.md`.
 
+mod applications;
 mod collections;
 mod commands;
 mod density;
@@ -13,6 +14,7 @@ mod local;
 mod memory;
 mod neighbour;
 mod placement;
+mod python;
 mod scale;
 mod scripts;
 mod sharing;
@@ -62,6 +64,9 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("aborts", placement::aborts::measure),
     Experiment::new("local", local::measure),
     Experiment::new("sharing", sharing::measure),
+    Experiment::new("python", python::measure),
+    Experiment::new("tree_search", applications::tree_search),
+    Experiment::new("trainer", applications::trainer),
 ];
 
 impl Experiment {

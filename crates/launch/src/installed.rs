@@ -27,6 +27,11 @@ pub fn python_program() -> Result<PathBuf, Error> {
     find("python", "python", std::iter::empty())
 }
 
+/// The path of the Python that has Plasma and the other peers of the benchmarks.
+pub fn benchmark_python() -> Result<PathBuf, Error> {
+    find("plasma", "python", std::iter::empty())
+}
+
 fn find(
     part: &'static str,
     name: &str,

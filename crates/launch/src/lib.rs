@@ -9,7 +9,9 @@ mod process;
 mod server;
 mod usage;
 
-pub use installed::{installed_directory, program, python_program, valkey_program};
+pub use installed::{
+    benchmark_python, installed_directory, program, python_program, valkey_program,
+};
 pub use launch::Launch;
 pub use server::Server;
 
