@@ -32,10 +32,7 @@ impl Target {
         Self::connect_with(&self.options()?.timeout(None))
     }
 
-<<<<<<< ours
-=======
     /// Connects with a variation on [`Self::options`].
->>>>>>> theirs
     pub fn connect_with(options: &Options) -> Result<Client> {
         options.connect().map_err(|error| match error {
             Error::Login(_) if !options.has_password() => {
