@@ -120,8 +120,8 @@ fn type_of_value(name: &str) -> &'static str {
         "pattern" => "pattern",
         "number" | "score" | "min" | "max" | "timeout" => "double",
         "count" | "cursor" | "decrement" | "end" | "id" | "increment" | "index" | "length"
-        | "limit" | "milliseconds" | "numkeys" | "offset" | "protocol" | "rank" | "seconds"
-        | "start" | "stop" | "weight" => "integer",
+        | "limit" | "milliseconds" | "numkeys" | "numlocal" | "numreplicas" | "offset"
+        | "protocol" | "rank" | "seconds" | "start" | "stop" | "weight" => "integer",
         _ => "string",
     }
 }

@@ -26,6 +26,8 @@ super::declare::server_commands! {
             "", "Returns the connection to the state that it started in.";
         Attach "attach" 3 [READ WRITE NO_MULTI] [],
             "layout <mpk|hidden>", "Hands the tenant's memory to a process on the Unix socket. Client libraries send it.";
+        WaitAof "waitaof" 4 [BLOCKS NO_MULTI] [],
+            "numlocal numreplicas milliseconds", "With a numlocal of 1, waits until this connection's writes are on disk. A time of 0 never ends.";
         ClientId "client|id" 2 [] [],
             "", "Returns the connection's number.";
         ClientSetName "client|setname" 3 [] [],
@@ -71,8 +73,6 @@ super::declare::server_commands! {
     Generic {
         WaitKey "waitkey" 3 [READ] [every(1, INSPECTS)],
             "key timeout", "Sleeps until the key exists and returns 1, or returns 0 after timeout seconds. A timeout of 0 never ends.";
-        WaitAof "waitaof" 4 [NO_MULTI] [],
-            "numlocal numreplicas timeout", "With a numlocal of 1, waits until this connection's writes are on disk. The timeout is in milliseconds.";
     }
     Server {
         Info "info" -1 [DANGEROUS] [],
