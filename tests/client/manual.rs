@@ -6,12 +6,12 @@ use crate::support::{BINARY, Server};
 
 #[test]
 fn the_examples_are_real_and_print_what_they_should() {
-    let (hither, valkey) = (Server::hither(&[]), Server::valkey(&[]));
+    let server = Server::hither(&[]);
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../client/examples");
-    for (name, server, expected) in [
-        ("blocking", &hither, "Ada has made 1 visit\nHello, Ada\n"),
-        ("tasks", &valkey, "Counted to 1000\n"),
-        ("watch", &hither, "The number is 2\n"),
+    for (name, expected) in [
+        ("blocking", "Ada has made 1 visit\nHello, Ada\n"),
+        ("tasks", "Counted to 1000\n"),
+        ("watch", "The number is 2\n"),
     ] {
         let source = std::fs::read_to_string(sources.join(format!("{name}.rs"))).unwrap();
         let (_comment, code) = source.split_once("\n\n").unwrap();

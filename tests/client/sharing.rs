@@ -112,7 +112,7 @@ async fn a_cancelled_pop_stops_waiting_on_the_server() {
 
 #[test]
 fn a_pop_that_times_out_stops_waiting_even_if_its_client_is_not_used_again() {
-    let server = Server::valkey(&[]);
+    let server = Server::hither(&[]);
     let options = defaults(&server).request_timeout(BRIEFLY * 5);
     let (alone, shared) = (options.connect().unwrap(), options.connect().unwrap());
     let mut watcher = server.client();
@@ -121,7 +121,7 @@ fn a_pop_that_times_out_stops_waiting_even_if_its_client_is_not_used_again() {
         assert!(matches!(outcome, Err(Error::Timeout(_))), "{outcome:?}");
         eventually("it has gone", || {
             let list: String = watcher.query(["CLIENT", "LIST"]).unwrap();
-            !list.contains("flags=b")
+            !list.contains("cmd=blpop")
         });
     }
 }

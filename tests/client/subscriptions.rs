@@ -2,14 +2,15 @@
 
 use hither_client::Error;
 
-use super::{BRIEFLY, connect, defaults, until};
+use super::{BRIEFLY, both_servers, connect, defaults, until};
 use crate::support::{Protocol, Proxy, Server};
 
 #[test]
 fn messages_come_in_order_while_the_client_goes_on_working() {
-    let server = Server::valkey(&[]);
-    for protocol in [Protocol::Resp2, Protocol::Resp3] {
-        let mut client = defaults(&server).protocol(protocol).connect().unwrap();
+    let servers = both_servers();
+    let protocols = |server| [Protocol::Resp2, Protocol::Resp3].map(|it| (server, it));
+    for (server, protocol) in servers.iter().flat_map(protocols) {
+        let mut client = defaults(server).protocol(protocol).connect().unwrap();
         let mut subscription = client.subscribe(["a", "b"]).unwrap();
         client.command(("PUBLISH", "a", "early")).unwrap();
         subscription.psubscribe("c*").unwrap();
@@ -30,7 +31,7 @@ fn messages_come_in_order_while_the_client_goes_on_working() {
 
 #[tokio::test]
 async fn a_lost_connection_is_reported_once_and_the_subscriptions_come_back() {
-    let server = Server::valkey(&[]);
+    let server = Server::hither(&[]);
     let (proxy, publisher) = (Proxy::to(server.address()), connect(&server).await);
     let client = proxy.options().connect_async().await.unwrap();
     let mut subscription = client.psubscribe("news.*").await.unwrap();

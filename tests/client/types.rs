@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use hither_client::Error;
 
-use super::defaults;
+use super::{both_servers, defaults};
 use crate::support::{Protocol, Server};
 
 #[test]
 fn a_conversion_gives_the_same_in_both_protocols() {
-    let server = Server::valkey(&[]);
+    both_servers().into_iter().for_each(converts);
+}
+
+fn converts(server: Server) {
     let mut client = defaults(&server).connect().unwrap();
     client.command(("HSET", "hash", "a", 1, "b", 2)).unwrap();
     client
