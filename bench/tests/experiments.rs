@@ -64,7 +64,7 @@ experiments!(
     memory: 1, scale: 3, collections: 16, collection_sizes: 8,
     collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0,
     fsync: 4, restart: 2, snapshot: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
-    placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
+    client: 0, placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
     local: 6, sharing: 2,
     #[ignore = "needs the wheel: make test-python"] python: 8,
     #[ignore = "needs the wheel: make test-python"] tree_search: 3,

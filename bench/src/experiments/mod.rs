@@ -2,6 +2,7 @@
 //! `docs/performance.md`.
 
 mod applications;
+mod client;
 mod collections;
 mod commands;
 mod density;
@@ -57,6 +58,7 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("neighbour", neighbour::measure),
     Experiment::new("weights", weights::measure),
     Experiment::new("skew", skew::measure),
+    Experiment::new("client", client::measure),
     Experiment::new("placement", placement::sweep::measure),
     Experiment::new("mix", placement::mix::measure),
     Experiment::new("adapting", placement::adapting::measure),
