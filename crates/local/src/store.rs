@@ -102,7 +102,7 @@ impl Store {
         let key = key.as_ref();
         self.0.run(READ, |Lane { transaction, .. }| {
             Ok(transaction
-                .get(key)
+                .string(key)?
                 .map(|entry| transaction.bytes(entry).to_vec()))
         })
     }
