@@ -2,6 +2,7 @@
 
 mod connection;
 mod login;
+mod quiet;
 mod stream;
 mod tls;
 

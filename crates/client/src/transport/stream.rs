@@ -9,7 +9,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::tls;
+use super::{quiet::Quiet, tls};
 use crate::{Error, Options, Result, options::Address};
 
 /// A blocking command or a subscription may hear nothing for ever, so only the kernel's probes can
@@ -29,30 +29,31 @@ pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {
     fn into_parts(self: Box<Self>) -> Option<Parts>;
 }
 
-impl Stream for TcpStream {
+impl Stream for Quiet<TcpStream> {
     fn into_parts(self: Box<Self>) -> Option<Parts> {
-        Some((self.into_std().ok()?.into(), None))
+        Some((self.0.into_std().ok()?.into(), None))
     }
 }
 
-impl Stream for UnixStream {
+impl Stream for Quiet<UnixStream> {
     fn into_parts(self: Box<Self>) -> Option<Parts> {
-        Some((self.into_std().ok()?.into(), None))
+        Some((self.0.into_std().ok()?.into(), None))
     }
 }
 
-impl Stream for tokio_rustls::client::TlsStream<TcpStream> {
+impl Stream for tokio_rustls::client::TlsStream<Quiet<TcpStream>> {
     fn into_parts(self: Box<Self>) -> Option<Parts> {
         let (socket, session) = self.into_inner();
-        Some((socket.into_std().ok()?.into(), Some(session)))
+        Some((socket.0.into_std().ok()?.into(), Some(session)))
     }
 }
 
 pub(super) async fn open(options: &Options) -> Result<Box<dyn Stream>> {
     match &options.address {
-        Address::Unix(path) => Ok(Box::new(reach(options, dial_unix(path)).await?)),
+        Address::Unix(path) => Ok(Box::new(Quiet(reach(options, dial_unix(path)).await?))),
         Address::Tcp { host, port, tls } => {
-            let socket = reach(options, dial_tcp(host, *port, options.connect_timeout)).await?;
+            let socket =
+                Quiet(reach(options, dial_tcp(host, *port, options.connect_timeout)).await?);
             Ok(match tls {
                 true => Box::new(tls::handshake(socket, host, options).await?),
                 false => Box::new(socket),

@@ -13,6 +13,7 @@ use rustls::{
 use tokio::{net::TcpStream, time::timeout};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
+use super::quiet::Quiet;
 use crate::{Error, Options, Result};
 
 const WRONG_PORT: &str = "check that this port serves TLS";
@@ -22,10 +23,10 @@ const WRONG_PORT: &str = "check that this port serves TLS";
 pub(crate) struct TrustCache(Arc<OnceLock<Arc<ClientConfig>>>);
 
 pub(super) async fn handshake(
-    socket: TcpStream,
+    socket: Quiet<TcpStream>,
     host: &str,
     options: &Options,
-) -> Result<TlsStream<TcpStream>> {
+) -> Result<TlsStream<Quiet<TcpStream>>> {
     let config = match options.trust.0.get() {
         Some(config) => config,
         None => {
