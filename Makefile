@@ -2,6 +2,7 @@
 
 HITHER := target/release/hither
 EXAMPLES := $(patsubst examples/%/Cargo.toml,%,$(wildcard examples/*/Cargo.toml))
+MAVEN := bash -c 'source scripts/places.sh; exec mvn "$$@"' mvn --batch-mode --quiet --file bindings/java
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hither
 
 # $(call wheel,PROFILE,DIRECTORY) leaves one wheel there.
@@ -15,7 +16,7 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
 	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
 
-.PHONY: help demo test prove test-mpk test-python wheel build bench lint release
+.PHONY: help demo test prove test-mpk test-python wheel build java bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
@@ -25,6 +26,7 @@ help:
 	@echo 'make test-python  Run only the tests of the Python package.'
 	@echo 'make wheel   Leave the Python wheel in target/wheels/.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
+	@echo 'make java    Leave the jars for Java and for YCSB in target/release/java.'
 	@echo 'make bench   Measure beside Valkey. See docs/performance.md for ONLY=NAME and more.'
 	@echo 'make lint    Check formatting, and run the linters.'
 
@@ -32,8 +34,10 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm npm valkey clients checker
+	@scripts/setup rust wasm npm valkey clients cmake checker
+	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
+	$(MAVEN) verify -Dhither.target="$(CURDIR)/target/debug"
 	@$(MAKE) --no-print-directory test-python
 	@$(MAKE) --no-print-directory prove
 
@@ -62,7 +66,12 @@ build: release
 		$(HITHER) fn build examples/$$name --output target/libraries/$$name.wasm; \
 	done
 
-bench: release wheel
+java: release
+	@scripts/setup java
+	cargo build --release --workspace --exclude hither-c --exclude hither-python --lib --bins --locked
+	$(MAVEN) package -DskipTests
+
+bench: release wheel java
 	@scripts/setup valkey npm plasma
 	@$(call unpack,target/wheels,target/release/python)
 	@target/release/hither-bench --hither $(HITHER) $(BENCH_FLAGS)

@@ -4,7 +4,7 @@
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/hither"
 wasm_target=wasm32-unknown-unknown
 # These toolchains are installed only where the system lacks them.
-PATH="$PATH:$cache/node/bin:$cache/go/bin:$cache/java/bin"
+PATH="$PATH:$cache/node/bin:$cache/go/bin:$cache/java/bin:$cache/cmake/bin"
 
 has_wasm_target() {
   [[ -d "$("$1" --print target-libdir --target "$wasm_target" 2>/dev/null)" ]]

@@ -65,7 +65,7 @@ experiments!(
     collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0,
     fsync: 4, restart: 2, snapshot: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
     client: 0, placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
-    local: 6, sharing: 2,
+    local: 6, sharing: 2, java: 6,
     #[ignore = "needs the wheel: make test-python"] python: 8,
     #[ignore = "needs the wheel: make test-python"] tree_search: 3,
     #[ignore = "needs the wheel: make test-python"] trainer: 5

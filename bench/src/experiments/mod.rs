@@ -9,6 +9,7 @@ mod density;
 mod durability;
 mod functions;
 mod import;
+mod java;
 mod khop;
 mod languages;
 mod local;
@@ -66,6 +67,7 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("aborts", placement::aborts::measure),
     Experiment::new("local", local::measure),
     Experiment::new("sharing", sharing::measure),
+    Experiment::new("java", java::measure),
     Experiment::new("python", python::measure),
     Experiment::new("tree_search", applications::tree_search),
     Experiment::new("trainer", applications::trainer),

@@ -26,6 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod attachment;
+mod batch;
 mod blocking;
 mod buffer;
 mod calls;

@@ -1,0 +1,2 @@
+/** Hither for Java. Start with {@link hither.Store}. */
+package hither;
