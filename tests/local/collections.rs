@@ -48,6 +48,7 @@ fn a_store_has_typed_helpers() -> hither_local::Result<()> {
         (vec![bytes("b")], 1)
     );
     assert_has(failure(store.lpush("s", "a")), "WRONGTYPE");
+    assert_has(failure(store.get("s")), "WRONGTYPE");
     Ok(())
 }
 
