@@ -84,6 +84,8 @@ fn compete(
         for library in language {
             hither.function_load(library)?;
         }
+        // The first calls make the new libraries' instances, while the old ones are being unmapped.
+        contenders[0].measure(length / 2)?;
         contenders[0].measure(length)
     })?;
     Ok(std::array::from_fn(|side| Sample::median(&rounds[side])))
