@@ -99,3 +99,56 @@ fn long_commands_see_one_moment_and_finish_beside_a_writer() {
         Vec::from_iter(expected.map(|it| Some(Value::Integer(it as i64))))
     );
 }
+
+#[test]
+fn pipelined_writes_to_one_collection_answer_as_if_sent_singly() {
+    let server = Server::with_password(&[]);
+    let (mut piped, mut singly) = (tenant(&server, "piped", ""), tenant(&server, "singly", ""));
+    let mut random = fastrand::Rng::with_seed(1);
+    let patterns = [
+        [
+            "HSET h # 1",
+            "HINCRBY h # 5",
+            "HDEL h #",
+            "HINCRBY h # no",
+            "SADD h #",
+        ],
+        [
+            "RPUSH l # #",
+            "LPUSH l #",
+            "LPOP l",
+            "RPOP l -1",
+            "RPUSHX l #",
+        ],
+        [
+            "ZADD z 1 #",
+            "ZINCRBY z 2 #",
+            "ZPOPMIN z",
+            "ZADD z 1 # nan #",
+            "ZADD z 3 #",
+        ],
+    ];
+    for round in 0..120 {
+        // Only some rounds have the commands that fail.
+        let choices = &patterns[round % 3][..if round % 4 == 0 { 5 } else { 3 }];
+        let requests: Vec<_> = (0..50)
+            .map(|_| request(random.choice(choices).unwrap(), random.usize(..400)))
+            .collect();
+        let mut pipeline = hither_client::Pipeline::new();
+        for request in &requests {
+            pipeline.add(request);
+        }
+        for (request, reply) in requests.iter().zip(piped.pipeline(&pipeline).unwrap()) {
+            let expected = singly.command(request).map_err(|error| error.to_string());
+            assert_eq!(
+                reply.map_err(|error| error.to_string()),
+                expected,
+                "{}",
+                request[0]
+            );
+        }
+    }
+    for whole in ["LRANGE l 0 -1", "ZRANGE z 0 -1 WITHSCORES", "HLEN h"] {
+        assert_eq!(run(&mut piped, whole), run(&mut singly, whole));
+    }
+}

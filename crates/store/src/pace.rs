@@ -26,6 +26,16 @@ static DISPOSER: OnceLock<Disposer> = OnceLock::new();
 pub(crate) struct Pacer {
     estimate_ns: usize,
     first_look: Option<Instant>,
+    pub grace: Grace,
+}
+
+/// Lets work that must not be interrupted finish, by putting one yield off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Grace {
+    #[default]
+    None,
+    Granted,
+    Used,
 }
 
 impl Pacer {
@@ -41,6 +51,10 @@ impl Pacer {
         let long = std::mem::take(&mut self.estimate_ns) as u128 >= SLICE.as_nanos();
         let due = self.first_look.map_or(long, |first| now - first >= SLICE);
         self.first_look = (!due).then(|| self.first_look.unwrap_or(now));
+        if due && self.grace == Grace::Granted {
+            self.grace = Grace::Used;
+            return false;
+        }
         due
     }
 }

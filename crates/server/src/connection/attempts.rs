@@ -30,6 +30,15 @@ pub(super) fn mode(writes: bool) -> Mode {
 }
 
 impl Member {
+    /// Whether nothing about this connection keeps a data command from running now.
+    #[inline(always)]
+    pub fn runs_directly(&self, spec: &Spec) -> bool {
+        spec.flags.contains(Flags::READ)
+            && !self.multi.is_open()
+            && self.subscriber.is_none()
+            && self.role.allows(spec)
+    }
+
     /// Runs a command that needs no future, if it succeeds without waiting. Otherwise it leaves no
     /// trace, and the command takes the general path.
     #[inline(always)]
@@ -37,10 +46,7 @@ impl Member {
         let Route::Data(command) = spec.route else {
             return false;
         };
-        let ready = spec.flags.contains(Flags::READ)
-            && !self.multi.is_open()
-            && self.subscriber.is_none()
-            && self.role.allows(spec);
+        let ready = self.runs_directly(spec);
         if !(ready
             && self
                 .transaction

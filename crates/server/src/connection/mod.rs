@@ -12,6 +12,7 @@ mod login;
 mod member;
 mod multi;
 mod placed;
+mod runs;
 mod session;
 mod socket_commands;
 mod subscriptions;
@@ -27,7 +28,7 @@ use hither_limits::KIB;
 use hither_resp::{Requests, Stop};
 use hither_store::yield_now;
 
-use self::{buffers::Buffers, session::Session};
+use self::{buffers::Buffers, runs::Runs, session::Session};
 use crate::{
     capacity::Ticket,
     executor::{Task, within},
@@ -157,10 +158,17 @@ impl Connection {
             let first_key = |index: usize| specs[index]?.first_key(self.requests.get(index));
             member.prefetch((0..count).filter_map(first_key));
         }
+        let mut runs = Runs::default();
         for (index, &spec) in specs[..count].iter().enumerate() {
+            if runs.has_run(index) {
+                continue;
+            }
             let (args, before_bytes) = (self.requests.get(index), self.session.out.held_bytes());
             let last_word_bytes = args.at(args.len() - 1).len();
-            if !self.session.run_at_once(spec, args) {
+            let has_run = runs.starts_at(&specs[index..count], &self.requests, index)
+                && Box::pin(runs.run(&mut self.session, &specs[..count], &self.requests, index))
+                    .await;
+            if !has_run && !self.session.run_at_once(spec, args) {
                 if self.session.is_subscribed() {
                     Box::pin(self.catch_up()).await?;
                 }

@@ -35,6 +35,16 @@ impl Order {
             Kind::SortedSet => Self::Score,
         }
     }
+    /// The most that a leaf of several items holds. A write copies a leaf and a search scans one,
+    /// so they are small. Lists are not searched, and their memory is mostly leaves.
+    #[inline(always)]
+    pub fn leaf_bytes(self) -> usize {
+        match self {
+            Self::Position => 1024,
+            Self::Hash | Self::Score => 640,
+        }
+    }
+
     #[inline(always)]
     pub fn link_bytes(self) -> usize {
         match self {

@@ -15,8 +15,10 @@ use super::{
 };
 use crate::Store;
 
+/// Room for the item that a node is usually copied for.
+const SPARE_BYTES: usize = 64;
 /// What a draft costs beside its bytes.
-const OVERHEAD_BYTES: usize = 64;
+const OVERHEAD_BYTES: usize = 64 + SPARE_BYTES;
 /// Buffers that stay for the next attempt: enough for a write to both trees of a sorted set.
 const KEPT_BUFFERS: usize = 12;
 const KEPT_BUFFER_BYTES: usize = 2 * KIB + 512;
@@ -91,6 +93,7 @@ impl Drafts {
         }
         let draft = &mut self.drafts[self.used];
         draft.bytes.clear();
+        draft.bytes.reserve_exact(bytes.len() + SPARE_BYTES);
         draft.bytes.extend_from_slice(bytes);
         (draft.changed_links, draft.epoch) = (0..0, self.epoch);
         self.held_bytes += OVERHEAD_BYTES + bytes.len();

@@ -5,7 +5,7 @@ use super::{
     editor::{self, Editor, Route},
     leaf::{self, FIRST_ITEM},
     node::Node,
-    split::{LEAF_BYTES, LEAF_ITEMS},
+    split::LEAF_ITEMS,
     tree::Tree,
 };
 
@@ -36,7 +36,7 @@ impl Editor<'_> {
         let (parent, index) = (route.drafts[level + 1], usize::from(route.links[level]));
         let (own, is_leaf) = (route.drafts[level], level == 0);
         let most_bytes = match is_leaf {
-            true => LEAF_BYTES,
+            true => order.leaf_bytes(),
             false => FANOUT * order.link_bytes(),
         };
         let own_bytes = self.drafts.bytes(own).len();

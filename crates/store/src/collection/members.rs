@@ -22,6 +22,19 @@ impl Collection {
         Some(nodes.item(path.leaf, nodes.bytes(path.leaf), found?))
     }
 
+    /// Starts to bring the leaves of some members into the cache, so that their misses overlap.
+    pub fn prefetch<'m>(&self, transaction: &Transaction, members: impl Iterator<Item = &'m [u8]>) {
+        /// Longer ones take as long to hash as a miss does.
+        const SHORT_BYTES: usize = 256;
+        let (nodes, tree) = (transaction.nodes(), self.member_tree());
+        // A lower tree is small, and so is in the cache or soon will be.
+        if self.kind != Kind::List && tree.height > 1 {
+            for member in members.filter(|member| member.len() <= SHORT_BYTES) {
+                tree.leaf_for(nodes, nodes.hash(member));
+            }
+        }
+    }
+
     /// Sets a hash's field, and returns whether it is new.
     #[inline]
     pub fn put(

@@ -12,10 +12,19 @@ pub(crate) fn encode(score: f64) -> ([u8; 8], usize) {
 pub(crate) fn decode(value: &[u8]) -> f64 {
     let bits = value.first_chunk().map_or_else(
         || {
-            let bytes = value.iter().enumerate();
-            bytes.fold(0, |bits, (index, &byte)| {
-                bits | u64::from(byte) << (56 - 8 * index)
-            })
+            // Two reads that may overlap take the place of a loop, whose end is hard to predict.
+            let (length, ends) = (value.len(), value.first_chunk().zip(value.last_chunk()));
+            let at = |index: usize| {
+                value
+                    .get(index)
+                    .map_or(0, |&byte| u64::from(byte) << (56 - 8 * index))
+            };
+            match ends
+                .map(|(&first, &last)| [first, last].map(|it| u64::from(u32::from_be_bytes(it))))
+            {
+                Some([first, last]) => first << 32 | last << (64 - 8 * length),
+                None => at(0) | at(1) | at(2),
+            }
         },
         |&bytes| u64::from_be_bytes(bytes),
     );

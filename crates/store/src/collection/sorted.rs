@@ -5,7 +5,7 @@ use super::{
     changes::Action,
     editing::Editing,
     editor::Splice,
-    leaf::{self, Span},
+    leaf::{FIRST_ITEM, Span},
     node::Nodes,
     score,
     tree::{Bound, Gap, Path},
@@ -40,7 +40,8 @@ impl Collection {
             let gap = editing
                 .collection
                 .gap(editing.nodes(), member, score, false);
-            editing.splice(Splice::insert(gap.path, gap.position, item))?;
+            let position = gap.after.map_or(FIRST_ITEM, |span| span.end);
+            editing.splice(Splice::insert(gap.path, position, item))?;
             match editing.collection.has_two_trees() {
                 true => editing.splice_by_member(sought.put(editing.nodes(), item)),
                 false => Some(()),
@@ -85,7 +86,6 @@ impl Editing<'_> {
         let nodes = self.nodes();
         let score = score::decode(span.value(nodes.bytes(path.leaf)));
         let gap = self.collection.gap(nodes, member, score, true);
-        let span = leaf::spans(nodes.bytes(gap.path.leaf)).find(|it| it.end == gap.position)?;
-        self.splice(Splice::replace(gap.path, span, &[]))
+        self.splice(Splice::replace(gap.path, gap.after?, &[]))
     }
 }

@@ -11,8 +11,7 @@ use super::{
     tree::{MOST_HEIGHT, Tree},
 };
 
-/// A write copies one leaf and a read scans one, so leaves are small. One item may exceed this.
-pub(crate) const LEAF_BYTES: usize = 1024;
+/// The most items in a leaf of a tree.
 pub(crate) const LEAF_ITEMS: usize = 64;
 
 /// An item of a leaf that is being split, with its key.
@@ -30,7 +29,7 @@ impl Editor<'_> {
     ) -> Option<()> {
         let bytes = self.drafts.bytes(route.drafts[0]);
         let count = leaf::count(bytes);
-        let overflows = has_extent || bytes.len() > LEAF_BYTES || count > LEAF_ITEMS;
+        let overflows = has_extent || bytes.len() > tree.order.leaf_bytes() || count > LEAF_ITEMS;
         match overflows && count > 1 {
             true => self.split_upwards(tree, route, end),
             false => Some(()),
@@ -100,7 +99,7 @@ impl Editor<'_> {
             (_, 0 | 1) => return None,
             (Some(End::Front), count) => vec![0..1, 1..count],
             (Some(End::Back), count) => vec![0..count - 1, count - 1..count],
-            (None, _) => even_parts(&items),
+            (None, _) => even_parts(&items, order.leaf_bytes()),
         };
         let mut links = Vec::with_capacity(ranges.len());
         for range in ranges {
@@ -163,16 +162,16 @@ fn encode(links: &[Link], order: Order) -> Vec<u8> {
 }
 
 /// Cuts items into parts of about one size, each of which fits a leaf.
-fn even_parts(items: &[Keyed]) -> Vec<Range<usize>> {
+fn even_parts(items: &[Keyed], leaf_bytes: usize) -> Vec<Range<usize>> {
     let weight = |span: &Span| match span.is_external {
-        true => LEAF_BYTES,
-        false => span.range().len().max(LEAF_BYTES / LEAF_ITEMS),
+        true => leaf_bytes,
+        false => span.range().len().max(leaf_bytes / LEAF_ITEMS),
     };
     let total: usize = items.iter().map(|(_, span)| weight(span)).sum();
-    let target = total.div_ceil(total.div_ceil(LEAF_BYTES).max(2));
+    let target = total.div_ceil(total.div_ceil(leaf_bytes).max(2));
     let (mut parts, mut start, mut filled) = (Vec::new(), 0, 0);
     for (index, (_, span)) in items.iter().enumerate() {
-        if filled > 0 && (filled >= target || filled + weight(span) >= LEAF_BYTES) {
+        if filled > 0 && (filled >= target || filled + weight(span) >= leaf_bytes) {
             parts.push(start..index);
             (start, filled) = (index, 0);
         }

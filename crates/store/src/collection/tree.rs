@@ -37,8 +37,8 @@ pub(crate) struct Sought {
 /// A place between two items.
 pub(crate) struct Gap {
     pub path: Path,
-    /// Where it is in the leaf's bytes.
-    pub position: usize,
+    /// The item before it, if that is in the same leaf.
+    pub after: Option<Span>,
     /// The number of items before it.
     pub rank: usize,
 }
@@ -253,13 +253,13 @@ impl Tree {
             rank += branch.count_before(index);
             index
         });
-        let (bytes, mut position) = (nodes.bytes(path.leaf), FIRST_ITEM);
+        let (bytes, mut after) = (nodes.bytes(path.leaf), None);
         for span in leaf::spans(bytes).take_while(|&span| comes_first(bytes, span)) {
-            (position, rank) = (span.end, rank + 1);
+            (after, rank) = (Some(span), rank + 1);
         }
         Gap {
             path,
-            position,
+            after,
             rank: rank.min(self.count as usize),
         }
     }

@@ -32,6 +32,14 @@ impl Transaction {
         }
     }
 
+    /// [`Collection::prefetch`] for whatever `key` holds, without counting as a read of it.
+    pub fn prefetch_members<'m>(&mut self, key: &[u8], members: impl Iterator<Item = &'m [u8]>) {
+        let found = self.get_quietly(key).filter(|entry| entry.is_tree());
+        if let Some(tree) = found.and_then(|entry| Collection::of(self, entry)) {
+            tree.prefetch(self, members);
+        }
+    }
+
     /// Sets `key` to a collection, or deletes it if that is empty. A collection that came from
     /// another key moves: the caller deletes or replaces that key.
     #[inline]

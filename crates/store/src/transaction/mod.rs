@@ -38,7 +38,7 @@ use crate::{
     entry::NEVER,
     index::Directory,
     keyspace::Keyspace,
-    pace::{Pacer, Patience, yield_now},
+    pace::{Grace, Pacer, Patience, yield_now},
     root::{self, EARLIEST_MS, WRITTEN},
     writer::Hold,
 };
@@ -257,6 +257,23 @@ impl Transaction {
     #[inline]
     pub fn is_slice_over(&mut self, work_ns: usize) -> bool {
         self.pacer.is_due(work_ns)
+    }
+
+    /// Lets the next end of a slice pass without a yield. The caller finishes what it is doing once
+    /// [`Self::is_overdue`], and then calls [`Self::end_grace`].
+    pub fn grant_grace(&mut self) {
+        self.pacer.grace = Grace::Granted;
+    }
+
+    /// Whether a yield has been put off.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.pacer.grace == Grace::Used
+    }
+
+    /// Returns whether the caller owes a yield.
+    pub fn end_grace(&mut self) -> bool {
+        std::mem::take(&mut self.pacer.grace) == Grace::Used
     }
 
     /// For a long attempt to call whenever it yields: says whether it is worth going on with.

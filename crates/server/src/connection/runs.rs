@@ -1,0 +1,144 @@
+//! Pipelined writes to one collection, as one transaction.
+//!
+//! A commit copies every node from a tree's root down to the changed leaf. Writes that arrive
+//! together share those copies, and their replies leave together anyway. If anything goes wrong
+//! the run leaves no trace, and its commands go one by one.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use hither_commands::{Error, Flags, Group, Route, Spec, execute};
+use hither_limits::{KEY_BYTES, KIB};
+use hither_resp::{Args, Requests, Writer};
+use hither_store::{Mode, yield_now};
+
+use super::{member::Member, session::Session};
+
+/// A run ends with its slice of time, or once its replies are this long.
+const RUN_BYTES: usize = 16 * KIB;
+const COMMAND_NS: usize = 400;
+
+/// Whether a command can be part of a run: it writes to one collection, at a bounded cost for each word.
+#[inline(always)]
+fn can_run_together(spec: &Spec) -> bool {
+    matches!(
+        spec.group,
+        Group::Hash | Group::List | Group::Set | Group::SortedSet
+    ) && spec.flags.contains(Flags::WRITE | Flags::FAST)
+        && !spec.flags.contains(Flags::BLOCKS)
+}
+
+/// The runs of one batch.
+#[derive(Default)]
+pub(super) struct Runs {
+    /// The requests before this one are done.
+    end: usize,
+    /// After one run has failed, trying the next would only repeat most of it.
+    has_failed: bool,
+}
+
+impl Runs {
+    #[inline(always)]
+    pub fn has_run(&self, index: usize) -> bool {
+        index < self.end
+    }
+
+    /// Whether the request at `start`, the first of `specs`, can run together with the next.
+    #[inline(always)]
+    pub fn starts_at(&self, specs: &[Option<&Spec>], requests: &Requests, start: usize) -> bool {
+        matches!(specs, [Some(first), Some(second), ..] if can_run_together(first) && can_run_together(second))
+            && !self.has_failed
+            && have_one_key(requests.get(start), requests.get(start + 1))
+    }
+
+    /// Runs the request at `start` with some that follow it, and says whether it did.
+    pub async fn run(
+        &mut self,
+        session: &mut Session,
+        specs: &[Option<&'static Spec>],
+        requests: &Requests,
+        start: usize,
+    ) -> bool {
+        let run = (start..specs.len()).map_while(|index| {
+            let (spec, args) = (specs[index]?, requests.get(index));
+            (can_run_together(spec) && have_one_key(requests.get(start), args))
+                .then_some((spec, args))
+        });
+        let count = match &mut session.member {
+            Some(member) => member.run_together(run, &mut session.out).await,
+            None => 0,
+        };
+        (self.end, self.has_failed) = (start + count, count == 0);
+        count > 0
+    }
+}
+
+#[inline(always)]
+fn have_one_key(first: Args<'_>, second: Args<'_>) -> bool {
+    first.at(1).len() <= KEY_BYTES && first.at(1) == second.at(1)
+}
+
+/// The word that most likely names a member. A wrong guess costs only a prefetch.
+fn likely_member<'a>(spec: &Spec, args: Args<'a>) -> Option<&'a [u8]> {
+    match spec.group {
+        Group::SortedSet => args.get(args.len() - 1),
+        _ => args.get(2),
+    }
+}
+
+impl Member {
+    /// Runs some or all of `run`, and returns how many. Nothing has happened if that is none.
+    async fn run_together(
+        &mut self,
+        run: impl Iterator<Item = (&'static Spec, Args<'_>)> + Clone,
+        out: &mut Writer,
+    ) -> usize {
+        // With the lock from before its snapshot, and no yield until it ends, a run cannot conflict.
+        self.transaction.let_go();
+        if self.transaction.keep_lock().await.is_err()
+            || !self.transaction.try_begin(Mode::ReadWrite)
+        {
+            return 0;
+        }
+        let mark = out.mark();
+        self.transaction.grant_grace();
+        let mut count = self.attempt_run(run, out).await.unwrap_or(0);
+        if count == 0 || self.transaction.commit().await.is_err() {
+            self.transaction.abort();
+            out.rewind(mark);
+            count = 0;
+        }
+        self.tally.commands += count as u64;
+        if self.transaction.end_grace() {
+            self.transaction.let_go();
+            yield_now().await;
+        }
+        count
+    }
+
+    async fn attempt_run(
+        &mut self,
+        run: impl Iterator<Item = (&'static Spec, Args<'_>)> + Clone,
+        out: &mut Writer,
+    ) -> Result<usize, Error> {
+        let (mut count, most_bytes) = (0, out.held_bytes() + RUN_BYTES);
+        if let Some((_, first)) = run.clone().next() {
+            let members = run
+                .clone()
+                .filter_map(|(spec, args)| likely_member(spec, args));
+            self.transaction.prefetch_members(first.at(1), members);
+        }
+        for (spec, args) in run {
+            let (Route::Data(command), true) = (spec.route, self.runs_directly(spec)) else {
+                break;
+            };
+            execute(command, &mut self.transaction, args, out).await?;
+            self.card.command.store(spec.index, Relaxed);
+            count += 1;
+            self.transaction.pace(COMMAND_NS).await;
+            if self.transaction.is_overdue() || out.held_bytes() > most_bytes {
+                break;
+            }
+        }
+        Ok(count)
+    }
+}
