@@ -52,6 +52,11 @@ pub enum Group {
 }
 
 impl Group {
+    /// Whether its commands work on hashes, lists, sets or sorted sets.
+    #[inline]
+    pub fn is_collection(self) -> bool {
+        matches!(self, Self::Hash | Self::List | Self::Set | Self::SortedSet)
+    }
     /// The name that `COMMAND DOCS` gives.
     pub fn name(self) -> &'static str {
         match self {

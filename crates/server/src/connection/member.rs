@@ -61,10 +61,10 @@ impl Member {
 
     /// Overlaps the cache misses of a batch.
     #[inline]
-    pub fn prefetch<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>) {
+    pub fn prefetch<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>, are_collections: bool) {
         let mut keys = keys.peekable();
         if keys.peek().is_some() && self.transaction.try_begin(Mode::ReadOnly) {
-            self.transaction.prefetch(keys);
+            self.transaction.prefetch_records(keys, are_collections);
         }
     }
 

@@ -156,7 +156,8 @@ impl Connection {
         }
         if let Some(member) = &mut self.session.member {
             let first_key = |index: usize| specs[index]?.first_key(self.requests.get(index));
-            member.prefetch((0..count).filter_map(first_key));
+            let are_collections = specs[0].is_some_and(|spec| spec.group.is_collection());
+            member.prefetch((0..count).filter_map(first_key), are_collections);
         }
         let mut runs = Runs::default();
         for (index, &spec) in specs[..count].iter().enumerate() {

@@ -20,10 +20,8 @@ const COMMAND_NS: usize = 400;
 /// Whether a command can be part of a run: it writes to one collection, at a bounded cost for each word.
 #[inline(always)]
 fn can_run_together(spec: &Spec) -> bool {
-    matches!(
-        spec.group,
-        Group::Hash | Group::List | Group::Set | Group::SortedSet
-    ) && spec.flags.contains(Flags::WRITE | Flags::FAST)
+    spec.group.is_collection()
+        && spec.flags.contains(Flags::WRITE | Flags::FAST)
         && !spec.flags.contains(Flags::BLOCKS)
 }
 

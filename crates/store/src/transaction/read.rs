@@ -15,6 +15,8 @@ use crate::{
 };
 
 const PREFETCHED_KEYS: usize = 32;
+/// More of 32 records than this would push the first ones out of the nearest cache.
+const PREFETCHED_BYTES: usize = 896;
 /// A shorter value is copied faster than it is pinned and sent apart.
 const PINNED_BYTES: usize = 16 * 1024;
 
@@ -114,6 +116,12 @@ impl Transaction {
     /// misses overlap.
     #[inline]
     pub fn prefetch<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>) {
+        self.prefetch_records(keys, false);
+    }
+
+    /// The same, and with `whole` all of each record and not only its start, as a packed collection needs.
+    #[inline]
+    pub fn prefetch_records<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>, whole: bool) {
         if self.directory == Directory::NONE {
             return;
         }
@@ -126,10 +134,19 @@ impl Transaction {
             arena.prefetch(found.1.home_bucket(hash));
             count += 1;
         }
-        for &(hash, segment) in &found[..count] {
-            if let Some(record) = segment.guess(arena, hash) {
-                [0, 64, 128]
-                    .into_iter()
+        let guess = |&(hash, segment): &(Hash, Segment)| segment.guess(arena, hash);
+        for record in found[..count].iter().filter_map(guess) {
+            [0, 64, 128]
+                .into_iter()
+                .for_each(|line| arena.prefetch(record + line));
+        }
+        if whole {
+            for record in found[..count].iter().filter_map(guess) {
+                let bytes = Record::at(arena, record)
+                    .block_bytes()
+                    .min(PREFETCHED_BYTES);
+                (192..bytes + 48)
+                    .step_by(64)
                     .for_each(|line| arena.prefetch(record + line));
             }
         }
