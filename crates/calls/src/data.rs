@@ -127,6 +127,22 @@ impl Data for StoreData {
             .map_err(failure)
     }
 
+    #[inline]
+    fn can_share(transaction: &Transaction, entry: Entry) -> bool {
+        transaction.can_share(entry)
+    }
+
+    async fn copy_entry(
+        transaction: &mut Transaction,
+        key: &[u8],
+        entry: Entry,
+        deadline_ms: Option<u64>,
+    ) -> Result<(), Failure> {
+        let outcome = transaction.copy_entry(key, entry, deadline_ms).await;
+        transaction.unlock();
+        outcome.map_err(failure)
+    }
+
     fn delete(transaction: &mut Transaction, key: &[u8]) -> Result<bool, Failure> {
         let exists = transaction.get(key).is_some();
         if exists {

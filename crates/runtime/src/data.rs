@@ -76,6 +76,22 @@ pub trait Data: 'static {
         deadline_ms: Option<u64>,
     ) -> Result<(), Failure>;
 
+    /// Whether [`Self::put_entry`] can take this value. If not, [`Self::copy_entry`] does.
+    #[inline]
+    fn can_share(_transaction: &Self::Transaction, _entry: Self::Entry) -> bool {
+        true
+    }
+
+    /// Writes a copy of a value that the transaction already has, yielding as needed.
+    fn copy_entry(
+        transaction: &mut Self::Transaction,
+        key: &[u8],
+        entry: Self::Entry,
+        deadline_ms: Option<u64>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send {
+        std::future::ready(Self::put_entry(transaction, key, entry, deadline_ms))
+    }
+
     /// Removes a key of any type, and returns whether it existed.
     fn delete(transaction: &mut Self::Transaction, key: &[u8]) -> Result<bool, Failure>;
 

@@ -56,6 +56,8 @@ pub trait Post: Send + Sync {
 pub struct Message {
     /// Who was listening when it was written.
     pub audience: Audience,
+    /// The last commit that it may tell of.
+    pub version: u64,
     is_sharded: bool,
     channel_bytes: usize,
     /// The channel's name, then the payload.
@@ -80,6 +82,7 @@ impl Message {
         bytes.extend_from_slice(channel.name);
         Self {
             audience,
+            version: 0,
             is_sharded: channel.is_sharded,
             channel_bytes: bytes.len(),
             bytes,

@@ -11,7 +11,7 @@ use hither_store::{Call, Halt};
 
 use super::{Journal, Ledger, admission::Culprit};
 use crate::{
-    Error,
+    Catalog, Error,
     files::LogError,
     format::{Encoder, Flags, Frame, Outline, write_catalog},
 };
@@ -110,7 +110,12 @@ impl Journal {
         })
     }
 
-    fn copy_catalog(&self, ledger: &Arc<Ledger>, batch: &mut Batch) -> Result<(), Error> {
+    /// Logs how the tenant's catalog has changed, and returns it unless the tenant is gone.
+    pub(super) fn copy_catalog(
+        &self,
+        ledger: &Arc<Ledger>,
+        batch: &mut Batch,
+    ) -> Result<Option<Catalog>, Error> {
         let (catalog, mut outline) = (ledger.subject.catalog(), ledger.outline.lock());
         // A write that fails leaves a group without an end, and the next attempt begins another.
         let (mut frames, mut spill) = (Vec::new(), |frames: &mut [u8]| {
@@ -125,7 +130,7 @@ impl Journal {
             Some(catalog) => *outline = Outline::of(catalog),
             None => ledger.close(self),
         }
-        Ok(())
+        Ok(catalog)
     }
 
     pub(super) fn write(&self, batch: &mut Batch) -> Result<(), Error> {

@@ -95,14 +95,20 @@ impl Ledger {
     pub async fn sync(self: &Arc<Self>, version: u64, losses: u64) -> Result<(), Unsaved> {
         let gone = || Unsaved("the tenant has been dropped".to_owned());
         let (journal, store) = self.journal.upgrade().zip(self.store()).ok_or_else(gone)?;
-        // A write to an arena that has since been emptied is as lasting as that emptying.
-        let version = version.min(store.version().max(self.synced.level() + 1));
+        // A write to an arena that has since been emptied is as lasting as that emptying. A clock
+        // that a client has overwritten says nothing about that.
+        let clock = store.version();
+        let version = match store.is_corrupt() || clock < self.written.load(SeqCst) {
+            true => version,
+            false => version.min(clock.max(self.synced.level() + 1)),
+        };
         drop(store);
         let lost =
             || Unsaved("the tenant's memory was corrupt, and is rebuilt from the disk".to_owned());
         let obstacle = || {
             let store = self.store().ok_or_else(gone)?;
-            if store.is_corrupt() && self.written.load(SeqCst) < version {
+            let is_stranded = store.is_corrupt() && self.written.load(SeqCst) < version;
+            if is_stranded || store.losses() != losses {
                 return Err(lost());
             }
             store.call_journal(Call::Urgent);

@@ -180,9 +180,17 @@ impl Journal {
         logged: u64,
         pause: Pause<'_>,
     ) -> Result<bool, Error> {
-        let (Some(catalog), Some(store)) = (ledger.subject.catalog(), ledger.store()) else {
-            // It was dropped, and the log must say so before the files that have it go.
-            ledger.catalog_changed();
+        // The log holds differences, so the snapshot must have a state that the log has seen. It must
+        // also say that a tenant was dropped, before the files that have the tenant go.
+        let catalog = {
+            let batch = &mut *self.batch.lock();
+            self.write(batch)?;
+            ledger
+                .store()
+                .map(|_| self.copy_catalog(ledger, batch))
+                .transpose()?
+        };
+        let (Some(Some(catalog)), Some(store)) = (catalog, ledger.store()) else {
             return Ok(true);
         };
         archive.catalog(ledger.id, &catalog, pause)?;

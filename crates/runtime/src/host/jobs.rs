@@ -78,8 +78,17 @@ impl<D: Data> Host<'_, D> {
         deadline_ms: Option<u64>,
     ) -> Result<(), Failure> {
         let (state, call) = self.parts();
-        let [key, value] = [key, value].map(|source| state.unstored(call.inputs, source));
-        let put = D::put(call.transaction, key, value, deadline_ms);
+        let (key, transaction) = (state.unstored(call.inputs, key), &mut *call.transaction);
+        let value = match value {
+            Source::Stored(entry) => Err(entry),
+            other => Ok(state.unstored(call.inputs, other)),
+        };
+        let put = async move {
+            match value {
+                Ok(bytes) => D::put(transaction, key, bytes, deadline_ms).await,
+                Err(entry) => D::copy_entry(transaction, key, entry, deadline_ms).await,
+            }
+        };
         // SAFETY: A job runs inside its guest.
         let (result, yielded) = unsafe { state.meter.wait_for(put) }.await;
         result?;

@@ -104,7 +104,10 @@ impl<D: Data> Host<'_, D> {
         call.usage.written_bytes += length as u64;
         let key_bytes = state.unstored(call.inputs, key);
         match value {
-            Source::Stored(entry) => D::put_entry(call.transaction, key_bytes, entry, deadline_ms)?,
+            Source::Stored(entry) if D::can_share(call.transaction, entry) => {
+                D::put_entry(call.transaction, key_bytes, entry, deadline_ms)?
+            }
+            Source::Stored(_) => self.defer(Job::Put(key, value, deadline_ms)),
             _ if length > PIECE_BYTES => self.defer(Job::Put(key, value, deadline_ms)),
             _ => {
                 let value = state.unstored(call.inputs, value);

@@ -36,6 +36,8 @@ pub(crate) struct Admin<'a> {
     /// For pacing, and for paying for long replies.
     pub transaction: &'a mut Transaction,
     pub out: &'a mut Writer,
+    /// The store's count of losses when the connection last waited for the disk.
+    pub waited_losses: &'a mut u64,
     /// The backup that the connection is reading or sending.
     pub transfer: &'a mut Option<Box<crate::durability::Transfer>>,
 }

@@ -91,10 +91,9 @@ impl Admin<'_> {
                 _ => Err(Error::new(refusal)),
             };
         };
-        let (version, losses) = (
-            self.transaction.seen_version(),
-            self.tenant.store().losses(),
-        );
+        // A rebuild since the last wait may have lost this connection's writes. It is told once.
+        let losses = std::mem::replace(self.waited_losses, self.tenant.store().losses());
+        let version = self.transaction.seen_version();
         if local == 1 {
             let limit = Duration::from_millis(if timeout_ms == 0 {
                 1 << 40
@@ -106,7 +105,7 @@ impl Admin<'_> {
                 .transpose())
             .map_err(unsaved)?;
         }
-        self.reply_synced(ledger.is_synced(version))
+        self.reply_synced(ledger.is_synced(version) && self.tenant.store().losses() == losses)
     }
 
     fn reply_synced(&mut self, is_synced: bool) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use std::{
 
 use hither_limits::KIB;
 use hither_resp::Writer;
-use hither_store::{Message, dispose};
+use hither_store::{Message, Transaction, dispose};
 use parking_lot::Mutex;
 
 use super::Family;
@@ -72,8 +72,8 @@ impl Inbox {
     }
 
     /// Moves some of the oldest `most` messages to `out`, and returns how many of those are left. The
-    /// task is nudged only by a message that finds the inbox empty.
-    pub fn write_some(&self, mut most: usize, out: &mut Writer) -> usize {
+    /// task is nudged only by a message that finds the inbox empty. `reader` learns which commits they tell of.
+    pub fn write_some(&self, mut most: usize, reader: &mut Transaction, out: &mut Writer) -> usize {
         let (mut queue, mut moved_bytes) = (self.queue.lock(), 0);
         while most > 0 && moved_bytes < PORTION_BYTES {
             let Some(delivery) = queue.deliveries.pop_front() else {
@@ -81,6 +81,7 @@ impl Inbox {
             };
             queue.held_bytes -= delivery.held_bytes();
             (most, moved_bytes) = (most - 1, moved_bytes + delivery.held_bytes());
+            reader.note_shown(delivery.message.version);
             delivery.write(out);
         }
         if queue.deliveries.is_empty() && queue.deliveries.capacity() > KEPT_MESSAGES {

@@ -24,7 +24,9 @@ const LIBRARY_POLL: Duration = Duration::from_millis(5);
 pub(super) struct Durable {
     /// What the store's count of losses was before the unsent replies were made.
     losses: u64,
-    /// Whether one of them says that tenants, logins or libraries have changed.
+    /// The same as of the last `WAITAOF`.
+    pub waited_losses: u64,
+    /// Whether one of the unsent replies says that tenants, logins or libraries have changed.
     has_changed_catalog: bool,
     pub transfer: Option<Box<Transfer>>,
 }
@@ -33,6 +35,7 @@ impl Durable {
     pub fn new(tenant: &Tenant) -> Self {
         Self {
             losses: tenant.store().losses(),
+            waited_losses: tenant.store().losses(),
             has_changed_catalog: false,
             transfer: None,
         }
@@ -65,6 +68,7 @@ impl Session {
             && self.out.is_empty()
         {
             member.durable.losses = member.transaction.store().losses();
+            member.transaction.forget_shown();
         }
     }
 
@@ -120,11 +124,7 @@ impl Session {
         };
         let has_changed_catalog = std::mem::take(&mut member.durable.has_changed_catalog);
         let store = member.transaction.store();
-        // A message may come from a commit that this connection has never looked at.
-        let version = match member.subscriber.is_some() && journal.fault().is_none() {
-            true => store.version(),
-            false => member.transaction.seen_version(),
-        };
+        let version = member.transaction.seen_version();
         if let Some(ledger) = member.seat.tenant.ledger()
             && !(ledger.is_synced(version) && store.losses() == member.durable.losses)
         {

@@ -165,6 +165,7 @@ impl Member {
                     transaction,
                     out,
                     transfer: &mut self.durable.transfer,
+                    waited_losses: &mut self.durable.waited_losses,
                 }
                 .run(command, args)
                 .await;

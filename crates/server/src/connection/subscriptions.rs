@@ -255,8 +255,10 @@ impl Connection {
         if left == 0 {
             return Ok(());
         }
-        while left > 0 {
-            left = inbox.write_some(left, &mut self.session.out);
+        while left > 0
+            && let Some(member) = &mut self.session.member
+        {
+            left = inbox.write_some(left, &mut member.transaction, &mut self.session.out);
             if left > 0 || self.buffers.must_send(&self.session) {
                 self.send_and_yield().await?;
             }

@@ -21,6 +21,8 @@ pub(super) struct Describer<'a> {
     reader: Option<Box<Transaction>>,
     /// The blocks of edits that lead to the next record.
     pub edits: Vec<Block>,
+    /// What the records of the current commit may still weigh.
+    pub allowance_bytes: usize,
 }
 
 impl<'a> Describer<'a> {
@@ -29,7 +31,27 @@ impl<'a> Describer<'a> {
             store,
             reader: None,
             edits: Vec::new(),
+            allowance_bytes: 0,
         }
+    }
+
+    /// Takes what describing `record` will produce from the allowance.
+    #[inline(always)]
+    pub fn spend(&mut self, record: Record) -> Result<(), Halt> {
+        let arena = &self.store.arena;
+        let weight = |block: &Block| {
+            arena.block_bytes(block.offset, block.bytes)
+                + block.extent(arena).map_or(0, |it| arena.extent_bytes(it))
+        };
+        let bytes = match self.edits.is_empty() {
+            true => record.total_bytes_with_tree(arena),
+            false => self.edits.iter().map(weight).fold(0, usize::saturating_add),
+        };
+        self.allowance_bytes = self
+            .allowance_bytes
+            .checked_sub(bytes)
+            .ok_or(Halt::Corrupt)?;
+        Ok(())
     }
 
     pub fn flush(&self, keyspace: usize, sink: &mut impl Sink) -> Result<(), Halt> {

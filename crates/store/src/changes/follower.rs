@@ -14,6 +14,9 @@ use crate::{
 /// Nearly every commit has an item, so versions rise by ones. A leap means that the clock was overwritten.
 pub(super) const LONGEST_LEAP: u64 = 1 << 16;
 
+/// One commit's values may be this many times the arena, since one may move as well as stay.
+const ALLOWED_ARENAS: usize = 2;
+
 /// Reads a tenant's commits in order, from one arena after another.
 #[derive(Clone)]
 pub struct Follower {
@@ -78,7 +81,9 @@ impl Follower {
         if version.0.wrapping_sub(before.0 + 1) > LONGEST_LEAP {
             return Err(Halt::Corrupt);
         }
-        // More items than the arena can hold mean that the feed has a loop.
+        // A commit's records are all in the arena at once, so more than it can hold means that the
+        // feed has a loop, or names something again and again. That must not reach the disk.
+        describer.allowance_bytes = arena.capacity_bytes().saturating_mul(ALLOWED_ARENAS);
         for _ in 0..arena.capacity_bytes() / 16 {
             let item = cursor.item(arena).filter(|item| item.0 == version);
             match item.map(|item| item.1) {
@@ -89,6 +94,7 @@ impl Follower {
                     if record.version(arena) != version {
                         break;
                     }
+                    describer.spend(record)?;
                     describer.change(keyspace, record, sink)?;
                 }
                 Some(Change::Flush { keyspace, .. }) => describer.flush(keyspace, sink)?,

@@ -63,6 +63,8 @@ pub(crate) struct Changes {
     pub unused: Vec<Block>,
     /// None if nobody will read them.
     pub edits: Option<Vec<u8>>,
+    /// The large values that edits have named, rewound ones too.
+    pub external_bytes: usize,
 }
 
 /// How much of one [`Changes`] belongs to a collection. What lies beyond was rewound.
@@ -106,9 +108,14 @@ impl Changes {
 
     #[inline]
     pub(super) fn note_edit(drafts: &mut Drafts, index: usize, action: Action, item: &[u8]) {
-        let Some(edits) = &mut drafts.changes[index].edits else {
+        let changes = &mut drafts.changes[index];
+        let Some(edits) = &mut changes.edits else {
             return;
         };
+        let external = Span::at(item, 0).and_then(|span| span.reference(item));
+        changes.external_bytes = changes
+            .external_bytes
+            .saturating_add(external.map_or(0, |it| it.1));
         let (code, first, count) = match action {
             Action::Put => (0, 0, 0),
             Action::Remove => (1, 0, 0),

@@ -165,6 +165,7 @@ impl Drafts {
     pub fn start_changes(&mut self, is_journaled: bool) -> usize {
         let mut changes = std::mem::take(&mut self.spare_changes);
         changes.unused.clear();
+        changes.external_bytes = 0;
         changes.edits = is_journaled.then(|| changes.edits.take().unwrap_or_default());
         changes.edits.iter_mut().for_each(Vec::clear);
         self.changes.push(changes);

@@ -8,10 +8,21 @@ use super::Transaction;
 use crate::{Admission, Call, Error, Pin, pace::Patience, root::ADMISSION};
 
 impl Transaction {
-    /// The last commit that this transaction's latest snapshot shows, its own included.
+    /// The last commit that this transaction has shown, its own included.
     #[inline]
     pub fn seen_version(&self) -> u64 {
-        self.moment.version.0
+        self.moment.version.max(self.shown).0
+    }
+
+    /// Counts a commit as shown that its latest snapshot may not have.
+    pub fn note_shown(&mut self, version: u64) {
+        self.shown = self.shown.max(Version(version));
+    }
+
+    /// For when all that it has shown has been sent.
+    #[inline]
+    pub fn forget_shown(&mut self) {
+        self.shown = Version(0);
     }
 
     /// Fills a part of a value from [`Self::reserve`].
@@ -66,7 +77,9 @@ impl Transaction {
 
     /// Steps back from `moment` to the last commit that is on disk.
     #[cold]
-    pub(super) fn limited(&self, moment: Moment) -> Option<Moment> {
+    pub(super) fn limited(&mut self, moment: Moment) -> Option<Moment> {
+        // Replies from a later state may be waiting to be sent, and must not pass for saved.
+        self.note_shown(self.moment.version.0);
         let limit = self.store.read_limit.load(SeqCst);
         let version = moment.version.min(Version(limit));
         // The journal's slot keeps that state for as long as the limit stands, and then this one does.

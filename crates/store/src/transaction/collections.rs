@@ -99,6 +99,25 @@ impl Transaction {
         }))
     }
 
+    /// Whether a second key or member may refer to this value. A journal would write it once for
+    /// each, so that a tenant could fill the disk from a small quota.
+    #[inline]
+    pub fn can_share(&self, entry: Entry) -> bool {
+        !matches!(entry.place, Place::Extent(_)) || !self.store.is_journaled()
+    }
+
+    /// The value itself if it can be shared, or else a copy.
+    pub async fn shareable(&mut self, entry: Entry) -> Result<Entry, Error> {
+        if self.can_share(entry) {
+            return Ok(entry);
+        }
+        self.admit(&[], 0)?;
+        // A first piece that is stored would be added to, not copied.
+        let pieces = [Piece::Bytes(&[]), Piece::Stored(entry, 0..entry.length)];
+        let place = Place::Extent(Box::pin(self.stage_pieces(&pieces, entry.length)).await?);
+        Ok(Entry { place, ..entry })
+    }
+
     /// Like [`Self::put_entry`], and a tree stays where it is too. That takes time for each member.
     pub async fn copy_entry(
         &mut self,
@@ -107,6 +126,15 @@ impl Transaction {
         deadline_ms: Option<u64>,
     ) -> Result<(), Error> {
         let Some(source) = Collection::of(self, entry).filter(|it| !it.is_packed()) else {
+            self.admit(key, 0)?;
+            let is_in_place = self
+                .get_quietly(key)
+                .is_some_and(|it| it.place == entry.place);
+            let entry = if is_in_place {
+                entry
+            } else {
+                self.shareable(entry).await?
+            };
             return self.put_entry(key, entry, deadline_ms);
         };
         self.admit(key, 0)?;
@@ -114,7 +142,7 @@ impl Transaction {
         let mut member = Vec::new();
         while let Some(item) = items.next(self) {
             item.member(self).clone_into(&mut member);
-            let value = Value::stored(item.value_entry());
+            let value = Value::stored(self.shareable(item.value_entry()).await?);
             match source.kind {
                 Kind::List => copy.insert(self, copy.len(), value)?,
                 Kind::SortedSet => {

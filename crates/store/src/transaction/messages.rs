@@ -50,6 +50,11 @@ impl Transaction {
         if !self.writes.messages.is_empty()
             && let Some(post) = self.store.lineage.post.get()
         {
+            let version = self.moment.version.0;
+            self.writes
+                .messages
+                .iter_mut()
+                .for_each(|it| it.version = version);
             post.dispatch(&mut self.writes.messages);
         }
     }

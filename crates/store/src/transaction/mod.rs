@@ -28,7 +28,7 @@ use std::{
     },
 };
 
-use hither_arena::{Charge, Moment, ReaderSlot};
+use hither_arena::{Charge, Moment, ReaderSlot, Version};
 use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
 
 use self::{read_set::ReadSet, scan::Trail, write_set::WriteSet};
@@ -90,6 +90,8 @@ pub struct Transaction {
     slot: Option<ReaderSlot>,
     hold: Option<Hold>,
     moment: Moment,
+    /// A commit after the snapshot's that unsent replies may show.
+    shown: Version,
     /// The time of day when the snapshot was taken.
     now_ms: u64,
     /// Whether the next attempt may use this snapshot as it is.
@@ -126,6 +128,7 @@ impl Transaction {
             slot: None,
             hold: None,
             moment: Moment::default(),
+            shown: Version(0),
             now_ms: 0,
             current: false,
             doubt: None,
@@ -352,8 +355,8 @@ impl Transaction {
         let Some(moment) = (0..4).find_map(|_| self.store.arena.timeline().moment()) else {
             return false;
         };
-        let limited = || self.limited(moment);
-        let Some(moment) = self.is_limited().then(limited).unwrap_or(Some(moment)) else {
+        let limited = self.is_limited().then(|| self.limited(moment));
+        let Some(moment) = limited.unwrap_or(Some(moment)) else {
             return false;
         };
         let evicts = self.store.eviction() != Eviction::Never;

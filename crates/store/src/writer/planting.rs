@@ -203,9 +203,12 @@ impl Planting {
         let Some(changes) = self.changes else {
             return Some(&[]);
         };
-        drafts.changes[changes.index]
-            .edits
-            .as_ref()?
+        let all = &drafts.changes[changes.index];
+        // Edits that move a large value again and again would be longer than the whole tree.
+        let is_shorter = all.external_bytes as u64 <= self.collection.item_bytes;
+        all.edits
+            .as_ref()
+            .filter(|_| is_shorter)?
             .get(..changes.edit_bytes)
     }
 

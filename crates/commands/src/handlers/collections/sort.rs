@@ -252,7 +252,7 @@ async fn to_list(
             let bytes = result.map_or(&b""[..], |text| text.bytes(transaction));
             let work_ns = value_ns(bytes);
             let value = match result {
-                Some(Text::Value(entry)) => Value::stored(entry),
+                Some(Text::Value(entry)) => Value::stored(transaction.shareable(entry).await?),
                 _ => {
                     let bytes = copy.of(bytes);
                     storing::value(transaction, bytes).await?
