@@ -27,12 +27,13 @@ impl Transaction<'_> {
     ) -> Result<T, Fault> {
         lane.transaction.unlock();
         let shut = lane.attachment.store.shut();
-        let mut transaction = Transaction {
+        // A binding's coroutines may reach it while this stack has been swapped out.
+        let mut transaction = Box::new(Transaction {
             lane,
             setback: None,
             messages: Vec::new(),
             this_thread: PhantomData,
-        };
+        });
         let result = body(&mut transaction);
         drop(shut);
         let forked = transaction.lane.attachment.store.open().is_none();

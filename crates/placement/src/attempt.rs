@@ -126,6 +126,10 @@ impl Workshop {
             Ok(Value::Integer(0)) => Ending::Stale,
             // The call itself would have met this, such as a full tenant, had it run on the server.
             Ok(error @ Value::Error(_)) if has_writes => Ending::Finished(error),
+            Ok(_) if has_writes => Ending::Finished(Value::Error(
+                "ERR the reply to a commit was not understood; the call may have taken effect"
+                    .into(),
+            )),
             Err(error) if has_writes => return Err(error),
             _ => Ending::NeedsServer,
         })

@@ -78,6 +78,12 @@ impl Replica {
         }
         for entry in entries {
             let fetched = Fetched::of(entry).ok_or(Failure::NeedsServer)?;
+            // An absence has no version: it may come from any later commit, or from a later deadline.
+            let has_gone_since = fetched.encoding == Encoding::Absent
+                && (clock > self.clock || fetched.deadline_ms >= self.transaction.now_ms());
+            if has_gone_since {
+                return Err(Failure::NeedsServer);
+            }
             if fetched.version > self.clock {
                 return Err(Failure::Conflict);
             }

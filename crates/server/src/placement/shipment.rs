@@ -132,7 +132,7 @@ pub(crate) async fn fetch(
 
 /// Writes `[db, key, version, encoding, deadline, value]`, and returns the bytes that it copied.
 fn write_entry(
-    transaction: &Transaction,
+    transaction: &mut Transaction,
     keyspace: usize,
     key: &[u8],
     found: Option<(u64, hither_store::Entry)>,
@@ -145,7 +145,11 @@ fn write_entry(
     out.bulk(key);
     out.integer(version.unwrap_or(0) as i64);
     out.integer(encoding.number());
-    out.integer(entry.and_then(|it| it.deadline_ms()).unwrap_or(0) as i64);
+    let deadline_ms = entry.map_or_else(
+        || transaction.lapsed_deadline_ms(key),
+        |it| it.deadline_ms(),
+    );
+    out.integer(deadline_ms.unwrap_or(0) as i64);
     match (encoding, entry) {
         (Encoding::Value(Kind::String), _) => reply_entry(transaction, entry, out),
 

@@ -66,6 +66,14 @@ impl Transaction {
         Some((record.version(&self.store.arena).0, entry))
     }
 
+    /// The deadline of a key that has expired and is not yet swept.
+    pub fn lapsed_deadline_ms(&mut self, key: &[u8]) -> Option<u64> {
+        let key = Some(key).filter(|key| key.len() <= hither_limits::KEY_BYTES)?;
+        let record = self.committed(self.store.hash(key), key)?;
+        let deadline_ms = record.entry(&self.store.arena, 0)?.deadline_ms();
+        deadline_ms.filter(|&deadline_ms| deadline_ms < self.moment.time_ms)
+    }
+
     /// The keyspace and the key of each read so far, unless more than single keys were read.
     pub fn keys_read(&self) -> Option<impl Iterator<Item = (usize, &[u8])>> {
         self.reads.keys(&self.store.arena)
