@@ -105,6 +105,10 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// Whether the key did not exist.
+    pub fn is_on_absence(&self) -> bool {
+        matches!(self.seen, Seen::Absent(..))
+    }
     /// About the memory that a watch on `key` holds.
     pub fn cost_bytes(key: &[u8]) -> usize {
         2 * size_of::<Self>() + key.len()

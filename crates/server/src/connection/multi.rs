@@ -119,7 +119,17 @@ impl Member {
         for key in keys {
             loop {
                 self.transaction.begin(Mode::ReadOnly).await;
-                let watch = self.transaction.watch(key);
+                let mut watch = self.transaction.watch(key);
+                if watch.is_on_absence() && !self.transaction.is_latest() {
+                    self.transaction.let_go();
+                    match self.transaction.keep_lock().await {
+                        Err(hither_store::Error::Conflict) => continue,
+                        other => other?,
+                    }
+                    self.transaction.begin(Mode::ReadOnly).await;
+                    watch = self.transaction.watch(key);
+                    self.transaction.unlock();
+                }
                 match self.transaction.commit().await {
                     Ok(()) => break self.multi.watches.push(watch),
                     Err(error) if self.transaction.retry(error).await => {}

@@ -119,11 +119,14 @@ impl Member {
         out: &mut Writer,
     ) -> Result<usize, Error> {
         let (mut count, most_bytes) = (0, out.held_bytes() + RUN_BYTES);
+        let mut is_new = false;
         if let Some((_, first)) = run.clone().next() {
             let members = run
                 .clone()
                 .filter_map(|(spec, args)| likely_member(spec, args));
             self.transaction.prefetch_members(first.at(1), members);
+            // A key that came and went within one commit would never show to its watchers.
+            is_new = !self.transaction.exists_quietly(first.at(1));
         }
         for (spec, args) in run {
             let (Route::Data(command), true) = (spec.route, self.runs_directly(spec)) else {
@@ -133,7 +136,7 @@ impl Member {
             self.card.command.store(spec.index, Relaxed);
             count += 1;
             self.transaction.pace(COMMAND_NS).await;
-            if self.transaction.is_overdue() || out.held_bytes() > most_bytes {
+            if is_new || self.transaction.is_overdue() || out.held_bytes() > most_bytes {
                 break;
             }
         }

@@ -123,6 +123,11 @@ impl Drafts {
             draft.epoch = self.epoch;
         }
         let result = change(draft);
+        // Only the length is charged, so a draft that has shrunk gives its room back.
+        let length = draft.bytes.len();
+        if length < before && draft.bytes.capacity() > 2 * length + KEPT_BUFFER_BYTES {
+            draft.bytes.shrink_to(length + SPARE_BYTES);
+        }
         self.held_bytes = self.held_bytes + draft.bytes.len() - before;
         Some(result)
     }

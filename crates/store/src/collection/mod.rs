@@ -35,7 +35,7 @@ pub(crate) use self::{
     descriptor::Descriptor,
     drafts::{Drafts, Mark},
     editor::Editor,
-    node::{Block, Node, Nodes},
+    node::{Block, LONGEST_NODE_BYTES, Node, Nodes},
     tree::{MOST_HEIGHT, Tree},
     trunk::Trunk,
 };

@@ -13,6 +13,9 @@ use crate::{
 };
 
 const DRAFT: u64 = 1 << 63;
+/// Room for the longest member with the longest value that a leaf holds itself. No link can claim
+/// more, which bounds the work on a corrupt one.
+pub(crate) const LONGEST_NODE_BYTES: usize = (1 << 17) - 1;
 const LINE_BYTES: usize = 64;
 /// What lies further into a node is one large item, which a search does not read.
 const PREFETCHED_BYTES: usize = 1536;
@@ -33,7 +36,7 @@ impl Node {
         length: 0,
     };
 
-    /// As one word. A stored node must be a block of its own, and shorter than 8 MiB.
+    /// As one word. A stored node must be a block of its own.
     #[inline(always)]
     pub fn pack(self) -> u64 {
         match self {
@@ -49,7 +52,7 @@ impl Node {
         match word & DRAFT {
             0 => Self::Stored {
                 offset: Offset::unpack(word),
-                length: (word >> Offset::PACKED_BITS) as u32,
+                length: (word >> Offset::PACKED_BITS) as u32 & LONGEST_NODE_BYTES as u32,
             },
             _ => Self::Draft(word as u32),
         }

@@ -185,7 +185,7 @@ impl Tree {
         hash: u64,
     ) -> impl Iterator<Item = Path> {
         /// That many members with one hash do not come about by chance.
-        const MOST_SPILLS: usize = 256;
+        const MOST_SPILLS: usize = 16;
         let before = move |&(path, bound): &(Path, Option<u64>)| {
             self.leaf_before(nodes, (bound == Some(hash)).then_some(path)?)
         };

@@ -2,7 +2,7 @@
 
 use hither_arena::Urgency;
 
-use super::Transaction;
+use super::{Transaction, write::MUCH_BYTES};
 use crate::{
     Collection, Entry, Error, Kind, Piece, Value, WrongKind,
     collection::{Editor, Nodes},
@@ -171,6 +171,7 @@ impl Transaction {
             .and_then(|it| Collection::of(self, it));
         if own.is_none_or(|own| own.main.root != collection.main.root) {
             collection.first_item_bytes = 0;
+            self.trouble.moves_much |= collection.item_bytes > MUCH_BYTES as u64;
             // Its source may stay, and two keys cannot share a draft.
             if collection.is_packed() {
                 let root = &mut collection.main.root;
@@ -179,6 +180,13 @@ impl Transaction {
         }
         collection.set_deadline_ms(deadline_ms);
         self.save(key, collection)
+    }
+
+    /// Whether `key` exists, without counting as a read of it.
+    pub fn exists_quietly(&mut self, key: &[u8]) -> bool {
+        let is_live = |entry: Entry, time_ms| entry.deadline_ms >= time_ms;
+        self.get_quietly(key)
+            .is_some_and(|entry| is_live(entry, self.moment.time_ms))
     }
 
     /// What `key` holds, without counting as a read of it.

@@ -25,6 +25,8 @@ pub(super) struct Trouble {
     pub gate: Option<u32>,
     /// About the memory that the last attempt asked for.
     pub wanted_bytes: usize,
+    /// Whether it gives a large value another key, for which a journal writes all of it again.
+    pub moves_much: bool,
 }
 
 impl Transaction {
@@ -191,6 +193,10 @@ impl Transaction {
     async fn validate_and_apply(&mut self) -> Result<(), Error> {
         self.verdict()?;
         self.await_admission().await?;
+        // A move takes no time here and long there, so many could run up a debt that fills the disk.
+        if self.trouble.moves_much {
+            self.outwait_journal().await;
+        }
         let now = self.lock().await?.moment();
         self.validate(now).await?;
         for index in 0..self.writes.len() {

@@ -1,6 +1,9 @@
 //! Reading single keys. Nothing here takes a lock or copies a value.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{
+    Ordering::{Relaxed, SeqCst},
+    fence,
+};
 
 use hither_arena::{Arena, Extent, Version};
 use hither_limits::{KEY_BYTES, VERSIONS_PASSED};
@@ -171,6 +174,16 @@ impl Transaction {
             key: key.into(),
             seen,
         }
+    }
+
+    /// Whether no commit has come, or is on its way, since the snapshot. Writers tell only the watchers
+    /// that they find, so a new watch on an absent key holds only then.
+    pub fn is_latest(&self) -> bool {
+        let timeline = self.store.arena.timeline();
+        fence(SeqCst);
+        let is_quiet = self.hold.is_some() || timeline.lock_owner().is_none();
+        fence(SeqCst);
+        is_quiet && timeline.version() == self.moment.version
     }
 
     /// Whether a key has not been written, and has not expired, since it was watched. It counts as

@@ -13,6 +13,8 @@ use crate::{
 /// Up to this size a second copy costs less than a second turn at the lock.
 const BUFFERED_BYTES: usize = 16 * KIB;
 const COPIED_AT_ONCE_BYTES: usize = 32 * KIB;
+/// A value that a journal takes much longer to write than a commit takes to move.
+pub(super) const MUCH_BYTES: usize = 64 * KIB;
 
 impl Transaction {
     /// Sets `key` to a value of any size. A deadline that has passed deletes the key.
@@ -137,6 +139,7 @@ impl Transaction {
                 true => Urgency::Working,
                 false => Urgency::Data,
             };
+        self.trouble.moves_much |= urgency == Urgency::Data && entry.length > MUCH_BYTES;
         self.push_put(key, entry.place, entry.length, deadline_ms, urgency);
         Ok(())
     }

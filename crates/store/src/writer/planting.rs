@@ -5,22 +5,19 @@
 //! whoever reads the record's item still finds the old tree whole.
 
 use hither_arena::{Offset, Urgency};
-use hither_limits::MIB;
 
 use super::Writer;
 use crate::{
     Collection, Error,
     collection::{
-        Block, Branch, Changes, Descriptor, Drafts, MOST_HEIGHT, Node, Progress, Tree, Trunk,
+        Block, Branch, Changes, Descriptor, Drafts, LONGEST_NODE_BYTES, MOST_HEIGHT, Node,
+        Progress, Tree, Trunk,
     },
     feed::{self, Change, Fate},
     index::Hash,
     keyspace::Keyspace,
     record::Content,
 };
-
-/// A link has 23 bits for a node's length, and no sound node comes near that.
-const LONGEST_NODE_BYTES: usize = 4 * MIB;
 
 /// The key that a tree is committed under.
 #[derive(Clone, Copy)]
