@@ -79,16 +79,18 @@ impl Home {
 }
 
 /// A library whose function `store` sets each of its two keys to its argument. It compiles in no time.
+///
+/// The files of old formats hold these very bytes, so the text must not change.
 pub fn library(name: &str) -> Vec<u8> {
     let text = format!(
         r#"(module (@custom "hither" "abi 1\nlibrary {name}\nfunction {name}_store")
              (import "hither" "put_handle" (func $put (param i32 i32 i32 i64)))
-             (import "hither" "reply_null" (func $reply))
+             (import "hither" "reply_null" (func))
              (memory 1)
              (func (export "fn_{name}_store") (param i32 i32)
                (call $put (i32.const 0) (i32.const -1) (i32.const 2) (i64.const 0))
                (call $put (i32.const 1) (i32.const -1) (i32.const 2) (i64.const 0))
-               (call $reply)))"#
+               (call 1)))"#
     );
     wat::parse_str(text).unwrap()
 }

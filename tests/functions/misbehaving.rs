@@ -112,11 +112,11 @@ fn a_flood_of_loads_holds_up_no_other_tenant() {
         raw.send(&[b"FUNCTION", &b"LOAD"[..], slow_to_compile()]);
         raw
     });
-    eventually("the arrival of every load", || {
+    eventually("the arrival of more loads than there are compilers", || {
         let usage = offender.command(("TENANT", "USAGE")).unwrap();
         let held_bytes = usage.field("memory_bytes").unwrap().as_integer().unwrap();
         // Each is held as a request and as the compiler's copy.
-        held_bytes as usize >= 2 * flood.len() * slow_to_compile().len()
+        held_bytes as usize >= 2 * (COMPILERS + 1) * slow_to_compile().len()
     });
     neighbour.function_load(constant("one", "f", 1)).unwrap();
     assert_eq!(integer(neighbour.fcall("f", (), ())), 1);

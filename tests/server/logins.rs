@@ -100,13 +100,16 @@ fn read_only_and_call_only_logins_get_only_what_their_roles_allow() {
     let mut owner = tenant(&server, "ann", "");
     owner.function_load(BASICS).unwrap();
     owner.set("a", "10").unwrap();
-    let [mut reader, mut caller] = ["read-only", "call-only"].map(|role| {
-        let password = text(
-            &mut server.client(),
-            &format!("TENANT LOGIN-SET ann {role} ROLE {role}"),
-        );
-        server.login(&format!("ann/{role}"), &password)
-    });
+    let [(mut reader, reader_raw), (mut caller, caller_raw)] =
+        ["read-only", "call-only"].map(|role| {
+            let password = text(
+                &mut server.client(),
+                &format!("TENANT LOGIN-SET ann {role} ROLE {role}"),
+            );
+            let (user, mut raw) = (format!("ann/{role}"), server.raw());
+            assert_eq!(raw.call(&["AUTH", &user, &password]), ok());
+            (server.login(&user, &password), raw)
+        });
     assert_eq!(number(&mut caller, "FCALL transfer 2 a b 3"), 1);
     assert_eq!(
         [
@@ -122,16 +125,18 @@ fn read_only_and_call_only_logins_get_only_what_their_roles_allow() {
     assert_starts(refused(&mut caller, "FUNCTION LIST"), "NOPERM");
 
     let forbidden = [
-        (&mut reader, Flags::WRITE),
-        (&mut caller, Flags::WRITE | Flags::READ),
+        (&mut reader, reader_raw, Flags::WRITE),
+        (&mut caller, caller_raw, Flags::WRITE | Flags::READ),
     ];
-    for (client, flags) in forbidden {
+    for (client, mut raw, flags) in forbidden {
         let is_forbidden =
             |spec: &&hither_commands::Spec| spec.flags.intersects(flags | Flags::OPERATOR);
         for spec in hither_commands::all().filter(is_forbidden) {
             let mut request = Vec::from_iter(spec.name.split('|'));
             request.resize(spec.arity.unsigned_abs().into(), "a");
-            assert_starts(refusal(client.command(&request)), "NOPERM User ann/");
+            // The client itself would refuse to send a subscription.
+            let reply = format!("{:?}", raw.call(&request));
+            assert!(reply.starts_with("Error(\"NOPERM User ann/"), "{reply}");
         }
         assert_starts(refused(client, "CLIENT KILL USER ann"), "NOPERM");
         run(client, "MULTI");

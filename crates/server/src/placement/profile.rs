@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use super::costs::Estimate;
 
 const SAMPLES: usize = 8;
+/// The first calls touch cold memory, and would make a cheap function look heavy.
+const FEWEST_SAMPLES: usize = 4;
 /// Below this cost, recording every call would be a noticeable part of it.
 const CHEAP_NS: u64 = 20_000;
 /// Making and unmapping a small instance, until one has been timed.
@@ -117,8 +119,10 @@ impl Profile {
         let (least_ns, most_ns) = recent.fold((u64::MAX, 0), |(least_ns, most_ns), &cost_ns| {
             (least_ns.min(cost_ns), most_ns.max(cost_ns))
         });
-        self.least_ns.store(least_ns, Relaxed);
-        self.is_steady.store(are_alike(least_ns, most_ns), Relaxed);
+        if history.count >= FEWEST_SAMPLES {
+            self.least_ns.store(least_ns, Relaxed);
+            self.is_steady.store(are_alike(least_ns, most_ns), Relaxed);
+        }
         self.reads.store(sample.reads, Relaxed);
         // The figure fades, or a function whose values were once large would never leave again.
         let faded_bytes = self.travelled_bytes() / 32 * 31;
@@ -170,7 +174,9 @@ mod tests {
     #[test]
     fn a_function_turns_heavy_after_a_run_of_heavy_calls_and_cheap_at_once() {
         let profile = Profile::default();
-        add(&profile, 300);
+        add(&profile, 1_000_000);
+        assert_eq!(profile.cost_ns(), 0);
+        (1..FEWEST_SAMPLES).for_each(|_| add(&profile, 300));
         for _ in 0..SAMPLES {
             assert_eq!(profile.cost_ns(), 300);
             add(&profile, 1_000_000);
