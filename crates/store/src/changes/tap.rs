@@ -48,6 +48,8 @@ pub(crate) struct Orders {
     /// The journal needs nothing of this commit or any before it.
     released: Version,
     hides_unreleased: bool,
+    /// The latest commit that moved a value to another key, and what was moved since the journal last had all.
+    moves: (Version, usize),
 }
 
 /// The journal's part of a lineage.
@@ -202,6 +204,20 @@ impl Store {
 
     pub(crate) fn is_journal_stuck(&self) -> bool {
         self.tap().is_some() && self.released().is_none()
+    }
+
+    /// Counts values that the next commit moves, and says whether it should wait for the journal first.
+    /// A move takes no time here and long there, so many could run up a debt that fills the disk.
+    pub(crate) fn owes_too_much(&self, moved_bytes: usize) -> bool {
+        const MOST_OWED_BYTES: usize = 64 * hither_limits::MIB;
+        let Some(mut orders) = self.tap().map(Tap::orders) else {
+            return false;
+        };
+        let (version, bytes) = orders.moves;
+        let owed_bytes = if orders.released < version { bytes } else { 0 };
+        let next = self.arena.timeline().version().next();
+        orders.moves = (next, owed_bytes.saturating_add(moved_bytes));
+        owed_bytes > MOST_OWED_BYTES
     }
 
     /// After a commit: wakes the journal if it sleeps.

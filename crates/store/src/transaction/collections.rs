@@ -2,7 +2,7 @@
 
 use hither_arena::Urgency;
 
-use super::{Transaction, write::MUCH_BYTES};
+use super::Transaction;
 use crate::{
     Collection, Entry, Error, Kind, Piece, Value, WrongKind,
     collection::{Editor, Nodes},
@@ -171,7 +171,7 @@ impl Transaction {
             .and_then(|it| Collection::of(self, it));
         if own.is_none_or(|own| own.main.root != collection.main.root) {
             collection.first_item_bytes = 0;
-            self.trouble.moves_much |= collection.item_bytes > MUCH_BYTES as u64;
+            self.note_move(collection.item_bytes as usize);
             // Its source may stay, and two keys cannot share a draft.
             if collection.is_packed() {
                 let root = &mut collection.main.root;

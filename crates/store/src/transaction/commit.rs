@@ -25,8 +25,8 @@ pub(super) struct Trouble {
     pub gate: Option<u32>,
     /// About the memory that the last attempt asked for.
     pub wanted_bytes: usize,
-    /// Whether it gives a large value another key, for which a journal writes all of it again.
-    pub moves_much: bool,
+    /// The values that it gives another key, which a journal writes again.
+    pub moved_bytes: usize,
 }
 
 impl Transaction {
@@ -193,8 +193,7 @@ impl Transaction {
     async fn validate_and_apply(&mut self) -> Result<(), Error> {
         self.verdict()?;
         self.await_admission().await?;
-        // A move takes no time here and long there, so many could run up a debt that fills the disk.
-        if self.trouble.moves_much {
+        if self.trouble.moved_bytes > 0 && self.store.owes_too_much(self.trouble.moved_bytes) {
             self.outwait_journal().await;
         }
         let now = self.lock().await?.moment();

@@ -13,8 +13,6 @@ use crate::{
 /// Up to this size a second copy costs less than a second turn at the lock.
 const BUFFERED_BYTES: usize = 16 * KIB;
 const COPIED_AT_ONCE_BYTES: usize = 32 * KIB;
-/// A value that a journal takes much longer to write than a commit takes to move.
-pub(super) const MUCH_BYTES: usize = 64 * KIB;
 
 impl Transaction {
     /// Sets `key` to a value of any size. A deadline that has passed deletes the key.
@@ -139,9 +137,15 @@ impl Transaction {
                 true => Urgency::Working,
                 false => Urgency::Data,
             };
-        self.trouble.moves_much |= urgency == Urgency::Data && entry.length > MUCH_BYTES;
+        if urgency == Urgency::Data {
+            self.note_move(entry.length);
+        }
         self.push_put(key, entry.place, entry.length, deadline_ms, urgency);
         Ok(())
+    }
+
+    pub(super) fn note_move(&mut self, bytes: usize) {
+        self.trouble.moved_bytes = self.trouble.moved_bytes.saturating_add(bytes);
     }
 
     /// Removes `key`, without reading it.
