@@ -152,3 +152,32 @@ fn pipelined_writes_to_one_collection_answer_as_if_sent_singly() {
         assert_eq!(run(&mut piped, whole), run(&mut singly, whole));
     }
 }
+
+#[test]
+fn a_watcher_notices_a_key_that_one_pipeline_made_and_emptied() {
+    let server = Server::with_password(&[]);
+    let (mut writer, mut watcher) = (tenant(&server, "ann", ""), raw_login(&server, "ann"));
+    assert_eq!(watcher.call(&["WATCH", "k"]), ok());
+    let mut pipeline = hither_client::Pipeline::new();
+    pipeline.add(words("SADD k m")).add(words("SREM k m"));
+    writer.pipeline(&pipeline).unwrap();
+    assert_eq!(watcher.call(&["MULTI"]), ok());
+    assert_eq!(watcher.call(&["EXEC"]), Value::Null);
+}
+
+#[test]
+fn copies_of_large_values_count_against_the_quota_where_the_disk_would_pay_for_them() {
+    let directory = tempfile::tempdir().unwrap();
+    let data = directory.path().join("data");
+    for (flags, fit) in [(&[][..], true), (&["--dir", data.to_str().unwrap()], false)] {
+        let server = Server::with_password(flags);
+        let mut client = tenant(&server, "ann", "MEMORY 16mb");
+        let value = vec![7u8; 2 * MIB];
+        for write in [vec!["SET", "source"], vec!["HSET", "source", "field"]] {
+            run(&mut client, "FLUSHALL");
+            client.command((write, &value[..])).unwrap();
+            let copied = for_each(&mut client, 0..20, |it| ("COPY", "source", it));
+            assert_eq!(copied == 20, fit, "{copied} copies with {flags:?}");
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! What a server has used, as the kernel counts it and not as the server reports it.
 
-use std::{collections::HashSet, fs, io, os::unix::fs::MetadataExt, time::Duration};
+use std::{collections::HashMap, fs, io, os::unix::fs::MetadataExt, time::Duration};
 
 use crate::Server;
 
@@ -33,7 +33,8 @@ impl Server {
     }
 
     fn memory_file_bytes(&self) -> io::Result<u64> {
-        let mut files = HashSet::new();
+        // By inode, since a file shows several times and may grow in between.
+        let mut files = HashMap::new();
         // A file whose descriptor was closed still shows among the mappings, though only to root.
         for directory in ["fd", "map_files"] {
             let links = fs::read_dir(format!("/proc/{}/{directory}", self.pid()))?;
@@ -42,11 +43,11 @@ impl Server {
                 if target.to_string_lossy().starts_with("/memfd:")
                     && let Ok(file) = fs::metadata(&link)
                 {
-                    files.insert((file.ino(), file.blocks() * 512));
+                    files.insert(file.ino(), file.blocks() * 512);
                 }
             }
         }
-        Ok(files.iter().map(|(_, bytes)| bytes).sum())
+        Ok(files.values().sum())
     }
 }
 
