@@ -17,6 +17,8 @@ use crate::{
     writer::{Writer, bury},
 };
 
+const TREE_SLACK_BYTES: usize = 4096 * KIB;
+
 /// Keys with their keyspaces.
 type Keys = Vec<(usize, Vec<u8>)>;
 
@@ -37,11 +39,16 @@ impl Transaction {
             return Ok(false);
         }
         self.drain_quick_lists().await?;
+        // Rewriting a tree fails the watches on its key, so it takes a large gain or a shortage.
+        let slack_bytes = self.store.usage().slack_bytes;
+        let moves_trees =
+            slack_bytes > (self.store.account().quota_bytes() / 32).min(TREE_SLACK_BYTES);
         let (mut trees, mut has_more) = (Vec::new(), true);
         while has_more {
             has_more = false;
             self.repeat(|writer| {
                 let goes_on = writer.compact_some(&mut trees);
+                trees.retain(|_| moves_trees);
                 has_more = goes_on && !trees.is_empty();
                 goes_on && trees.is_empty()
             })
