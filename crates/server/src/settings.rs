@@ -69,6 +69,30 @@ pub struct Settings {
     /// The TLS private key, in PEM
     #[arg(long, env = "HITHER_TLS_KEY", value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+    /// Serve metrics, health routes and the web console over HTTP on this port; 0 picks a free one
+    #[arg(long, env = "HITHER_METRICS_PORT", value_name = "PORT")]
+    pub metrics_port: Option<u16>,
+    /// The address of the metrics port [default: that of --bind]
+    #[arg(long, env = "HITHER_METRICS_BIND", value_name = "ADDRESS", value_parser = parse_address)]
+    pub metrics_bind: Option<IpAddr>,
+    /// Speak HTTPS on the metrics port, with --tls-cert and --tls-key
+    #[arg(long, env = "HITHER_METRICS_TLS", value_name = "yes|no", default_value = "no", num_args = 0..=1,
+          default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub metrics_tls: bool,
+    /// Offer the web console on the metrics port
+    #[arg(long, env = "HITHER_CONSOLE", value_name = "yes|no", default_value = "yes", action = ArgAction::Set,
+          value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub console: bool,
+    /// SLOWLOG keeps commands that take this many microseconds; 0 keeps all, and -1 none
+    #[arg(long, env = "HITHER_SLOWLOG_LOG_SLOWER_THAN", value_name = "MICROSECONDS", default_value_t = 10_000,
+          allow_negative_numbers = true, value_parser = value_parser!(i64).range(-1..))]
+    pub slowlog_log_slower_than: i64,
+    /// The most entries in each tenant's SLOWLOG
+    #[arg(long, env = "HITHER_SLOWLOG_MAX_LEN", value_name = "N", default_value_t = 128)]
+    pub slowlog_max_len: u32,
+    /// LATENCY notes events that take this many milliseconds; 0 notes none
+    #[arg(long, env = "HITHER_LATENCY_MONITOR_THRESHOLD", value_name = "MILLISECONDS", default_value_t = 0)]
+    pub latency_monitor_threshold: u32,
 }
 
 /// When the log is synced.
