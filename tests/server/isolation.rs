@@ -27,6 +27,7 @@ const EXAMPLES: &[(&str, &str)] = &[
         "command|getkeysandflags",
         "COMMAND GETKEYSANDFLAGS GET loot",
     ),
+    ("config|set", "CONFIG SET maxmemory-policy allkeys-lru"),
     ("client|setinfo", "CLIENT SETINFO LIB-NAME other"),
     ("client|list", "CLIENT LIST ID ID; CLIENT LIST USER victim"),
     (

@@ -30,5 +30,5 @@ mod tenants;
 
 pub use durability::{Progress, Recovered};
 pub use server::{Server, StartError};
-pub use settings::{Fsync, Settings};
+pub use settings::{Fsync, Live, LivePath, LogFormat, LogLevel, Setting, Settings};
 pub use size::{human_size, parse_size};

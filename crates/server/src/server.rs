@@ -1,6 +1,6 @@
 //! Starting a server from its settings.
 
-use std::{fs, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fs, io, net::SocketAddr, sync::Arc};
 
 use hither_limits::connections::PASSWORD_BYTES;
 use hither_runtime::Compiler;
@@ -79,9 +79,11 @@ impl Server {
         let tcp = listen_on(SocketAddr::new(settings.bind, settings.port), "--port")?;
         let tls_address = tls.as_ref().map(|(listener, _)| listener.address());
         let addresses = (tcp.address()?, tls_address.transpose()?);
+        let acceptor = tls.as_ref().map(|(_, acceptor)| acceptor.clone());
         let shared = Arc::new(assemble(
             settings,
             addresses,
+            acceptor,
             password,
             compiler,
             javascript_engine,
@@ -160,7 +162,8 @@ fn listen_for_tls(settings: &Settings) -> Result<Option<(Listener, TlsAcceptor)>
     match (settings.tls_port, &settings.tls_cert, &settings.tls_key) {
         (None, None, None) => Ok(None),
         (Some(port), Some(certificate), Some(key)) => {
-            let acceptor = TlsAcceptor::load(certificate, key).map_err(StartError::Settings)?;
+            let acceptor =
+                TlsAcceptor::start(&certificate.get(), &key.get()).map_err(StartError::Settings)?;
             Ok(Some((
                 listen_on(SocketAddr::new(settings.bind, port), "--tls-port")?,
                 acceptor,
@@ -173,13 +176,18 @@ fn listen_for_tls(settings: &Settings) -> Result<Option<(Listener, TlsAcceptor)>
 }
 
 fn assemble(
-    settings: Settings,
+    mut settings: Settings,
     (address, tls_address): (SocketAddr, Option<SocketAddr>),
+    tls: Option<TlsAcceptor>,
     password: Option<&[u8]>,
     compiler: Compiler,
     javascript_engine: &'static [u8],
 ) -> Result<Shared, StartError> {
     let (workers, memory_bytes) = (settings.worker_count(), settings.memory_bytes());
+    // `CONFIG GET` shows what is in effect, and not that the choice was left to the server.
+    (settings.workers, settings.memory) = (workers.try_into().ok(), Some(memory_bytes));
+    (settings.port, settings.tls_port) = (address.port(), tls_address.map(|it| it.port()));
+    settings.fsync.get_or_insert_default();
     crate::allocator::map_large_buffers();
     let capacity = Capacity::new(workers);
     // Freeing has a thread of its own, so that it never waits behind slower work on arenas.
@@ -190,7 +198,7 @@ fn assemble(
         workers,
         pin: settings.pin,
         steal: settings.steal,
-        spin: Duration::from_micros(settings.spin_us.into()),
+        spin_us: settings.spin_us.clone(),
     })?;
     let operator_quotas = Quotas {
         memory_bytes,
@@ -214,6 +222,7 @@ fn assemble(
         settings,
         address,
         tls_address,
+        tls,
         has_password: password.is_some(),
         run_id: format!("{}{:08x}", Password::generate(), std::process::id()),
         anonymous: executor.share(1),

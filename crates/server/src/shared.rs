@@ -6,6 +6,7 @@ use crate::{
     Settings,
     capacity::Capacity,
     executor::{Background, Executor, Share},
+    net::TlsAcceptor,
     tenants::Tenants,
 };
 
@@ -14,6 +15,7 @@ pub(crate) struct Shared {
     /// Where it listens, with the port that the kernel chose if the setting was 0.
     pub address: SocketAddr,
     pub tls_address: Option<SocketAddr>,
+    pub tls: Option<TlsAcceptor>,
     /// Whether the operator has a password, without which there are no other logins.
     pub has_password: bool,
     /// Tells this run of the server from any other.

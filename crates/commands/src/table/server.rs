@@ -4,7 +4,7 @@ use crate::{Spec, keys::*};
 
 pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
     Connection "client" "Names, lists and closes the tenant's connections.";
-    Server "config" "Shows the server's settings.";
+    Server "config" "Shows and changes the server's settings.";
     Generic "object" "Tells how a value is stored.";
     Server "memory" "Tells how much memory a value takes.";
     PubSub "pubsub" "Shows the tenant's channels.";
@@ -79,6 +79,8 @@ super::declare::server_commands! {
             "[section ...]", "Returns figures about the server and the tenant.";
         ConfigGet "config|get" -3 [DANGEROUS] [],
             "pattern [pattern ...]", "Returns the settings whose names match a glob pattern.";
+        ConfigSet "config|set" -4 [DANGEROUS NO_MULTI] [],
+            "name value [name value ...]", "Changes settings until the server stops, or the tenant's quotas. If one is bad, none changes.";
         Save "save" 1 [OPERATOR DANGEROUS NO_MULTI] [],
             "", "Writes a snapshot of all tenants, and replies once it is on disk. Other connections go on.";
         BgSave "bgsave" -1 [OPERATOR DANGEROUS NO_MULTI] [],

@@ -126,7 +126,10 @@ fn help_shows_each_subcommand() {
         lines[..2],
         ["CONFIG has these subcommands:", "GET pattern [pattern ...]"]
     );
-    assert_eq!(lines[3..], ["HELP", "    Lists the subcommands."]);
+    assert_eq!(
+        lines[lines.len() - 2..],
+        ["HELP", "    Lists the subcommands."]
+    );
 }
 
 #[test]

@@ -99,7 +99,8 @@ struct Agenda {
 /// The log and the snapshots of one server.
 pub struct Journal {
     disk: Arc<dyn Disk>,
-    options: Options,
+    policy: Policy,
+    snapshot_after_bytes: AtomicU64,
     log: Log,
     ledgers: Mutex<BTreeMap<u64, Arc<Ledger>>>,
     last_tenant: AtomicU64,
@@ -140,7 +141,8 @@ impl Journal {
         log.attest();
         Ok(Arc::new(Self {
             disk,
-            options,
+            policy: options.policy,
+            snapshot_after_bytes: AtomicU64::new(options.snapshot_after_bytes),
             log,
             ledgers: Mutex::default(),
             last_tenant: AtomicU64::new(saved.index.last_tenant),
@@ -202,7 +204,7 @@ impl Journal {
 
     /// When the log is synced.
     pub fn policy(&self) -> Policy {
-        self.options.policy
+        self.policy
     }
 
     /// Whether a reply must wait until what it shows is on disk.

@@ -92,8 +92,13 @@ impl Journal {
         (attempt, !state.is_running)
     }
 
+    /// Changes [`Options::snapshot_after_bytes`](crate::Options), from the next write on.
+    pub fn set_snapshot_after(&self, bytes: u64) {
+        self.snapshot_after_bytes.store(bytes, SeqCst);
+    }
+
     fn snapshot_threshold_bytes(&self) -> u64 {
-        (self.options.snapshot_after_bytes).max(self.snapshots.last_bytes.load(SeqCst))
+        (self.snapshot_after_bytes.load(SeqCst)).max(self.snapshots.last_bytes.load(SeqCst))
     }
 
     pub(super) fn is_snapshot_due(&self) -> bool {

@@ -63,6 +63,7 @@ impl Admin<'_> {
                 .integer(self.tenant.channels.count(Family::Pattern) as i64),
             Info => self.info(args).await,
             ConfigGet => self.config_get(args).await,
+            ConfigSet => self.config_set(args).await?,
             TenantCreate => self.tenant_create(args)?,
             TenantSet => self.tenant_set(args).await?,
             TenantDrop => self.tenant_drop(args).await?,

@@ -28,7 +28,7 @@ const LOGIN_OPTIONS: &[&str] = &["ROLE", "PASSWORD"];
 
 /// The options of one command.
 #[derive(Default)]
-struct Changes {
+pub(super) struct Changes {
     password: Option<Password>,
     role: Option<Role>,
     memory_bytes: Option<usize>,
@@ -66,7 +66,7 @@ impl Changes {
         Ok(changes)
     }
 
-    fn set(&mut self, option: &str, value: &[u8]) -> Result<(), String> {
+    pub(super) fn set(&mut self, option: &str, value: &[u8]) -> Result<(), String> {
         match option {
             "PASSWORD" if (1..=PASSWORD_BYTES).contains(&value.len()) => {
                 self.password = Some(Password::new(value))
@@ -90,7 +90,7 @@ impl Changes {
         Ok(())
     }
 
-    fn applied_to(&self, quotas: Quotas) -> Quotas {
+    pub(super) fn applied_to(&self, quotas: Quotas) -> Quotas {
         Quotas {
             memory_bytes: self.memory_bytes.unwrap_or(quotas.memory_bytes),
             weight: self.weight.unwrap_or(quotas.weight),

@@ -49,6 +49,7 @@ fn changes_catalog(spec: &Spec) -> bool {
         Route::Server(
             TenantCreate
                 | TenantSet
+                | ConfigSet
                 | TenantDrop
                 | TenantReset
                 | TenantRestore

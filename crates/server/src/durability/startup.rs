@@ -42,7 +42,7 @@ pub(crate) fn recover(
     let arrivals = load_all(tenants, &saved, progress)?;
     let options = Options {
         policy: settings.fsync.unwrap_or_default().into(),
-        snapshot_after_bytes: settings.snapshot_after as u64,
+        snapshot_after_bytes: settings.snapshot_after.get() as u64,
     };
     let journal = Journal::open(disk, &saved, options)?;
     if let Some(torn) = saved.torn_tail() {

@@ -32,12 +32,12 @@ pub(crate) use self::{
 };
 
 /// How the workers run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Options {
     pub workers: usize,
     pub pin: bool,
     pub steal: bool,
-    pub spin: Duration,
+    pub spin_us: crate::Live<u32>,
 }
 
 pub(crate) struct Executor {

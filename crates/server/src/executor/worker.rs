@@ -199,7 +199,7 @@ impl Running<'_> {
 
     /// Polls without sleeping for as long as the setting says, and returns whether work came.
     fn spin(&mut self) -> bool {
-        let spin = self.executor.options.spin;
+        let spin = Duration::from_micros(self.executor.options.spin_us.get().into());
         let started = (!spin.is_zero()).then(Instant::now);
         let mut polled_ns = started.map_or(0, |_| self.now_ns());
         while started.is_some_and(|started| started.elapsed() < spin) {

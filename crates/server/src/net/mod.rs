@@ -10,7 +10,7 @@ use std::io::{self, IoSlice};
 pub(crate) use self::{
     listener::{Accepted, Listener, Transport},
     socket::Socket,
-    tls::{Tls, TlsAcceptor},
+    tls::{Tls, TlsAcceptor, TlsIdentity},
 };
 
 /// One connection's stream of bytes.

@@ -3,11 +3,12 @@
 use std::{
     io::{self, ErrorKind, IoSlice, Read, Write},
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
 use hither_limits::{KIB, connections::HANDSHAKE_BYTES};
+use parking_lot::Mutex;
 use rustls::{
     ServerConfig, ServerConnection,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -22,15 +23,19 @@ const WRITE_BYTES: usize = 32 * KIB;
 const FIRST_READ_BYTES: usize = 2 * KIB;
 const LARGEST_READ_BYTES: usize = 16 * KIB;
 
+/// A certificate chain with its key.
+#[derive(Clone)]
+pub(crate) struct TlsIdentity(Arc<ServerConfig>);
+
 #[derive(Clone)]
 pub(crate) struct TlsAcceptor {
-    config: Arc<ServerConfig>,
+    identity: Arc<Mutex<TlsIdentity>>,
     signer: Background,
 }
 
-impl TlsAcceptor {
+impl TlsIdentity {
     /// Reads a certificate chain and its key, both in PEM.
-    pub fn load(certificate: &Path, key: &Path) -> Result<Self, String> {
+    fn load(certificate: &Path, key: &Path) -> Result<Self, String> {
         let read = |what: &str, path: &Path| {
             let named = format!("the TLS {what} {}", path.display());
             let text =
@@ -60,15 +65,32 @@ impl TlsAcceptor {
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(|error| format!("cannot use {named} with that certificate: {error}"))?;
-        let signer = Background::start("tls").map_err(|error| error.to_string())?;
+        Ok(Self(Arc::new(config)))
+    }
+}
+
+impl TlsAcceptor {
+    pub fn start(certificate: &Path, key: &Path) -> Result<Self, String> {
         Ok(Self {
-            config: Arc::new(config),
-            signer,
+            identity: Arc::new(Mutex::new(TlsIdentity::load(certificate, key)?)),
+            signer: Background::start("tls").map_err(|error| error.to_string())?,
         })
     }
 
+    /// Reads another identity, off the workers.
+    pub async fn load(&self, certificate: PathBuf, key: PathBuf) -> Result<TlsIdentity, String> {
+        let load = move || TlsIdentity::load(&certificate, &key);
+        self.signer.run(load).await
+    }
+
+    /// Connections that are open keep the identity that they were shown.
+    pub fn present(&self, identity: TlsIdentity) {
+        *self.identity.lock() = identity;
+    }
+
     pub async fn accept(&self, socket: &mut Socket) -> io::Result<Tls> {
-        let session = ServerConnection::new(self.config.clone()).map_err(io::Error::other)?;
+        let config = self.identity.lock().0.clone();
+        let session = ServerConnection::new(config).map_err(io::Error::other)?;
         let mut tls = Tls {
             session: Box::new(session),
             input: vec![0; FIRST_READ_BYTES],
