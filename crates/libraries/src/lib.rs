@@ -31,11 +31,27 @@ pub const CHAINS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/chains.wasm"
 /// The rate limiter from `docs/rust.md`.
 pub const LIMITER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limiter.wasm"));
 
+/// The `tao` library: objects and their associations.
+pub const TAO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tao.wasm"));
+
+/// The `graph` library: aggregation, projection, lists, trees and k-hop.
+pub const GRAPH: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/graph.wasm"));
+
+/// The `inference` library: predictions from scikit-learn's classifiers.
+pub const INFERENCE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/inference.wasm"));
+
+/// The `auth` library: passwords that are checked with bcrypt.
+pub const AUTH: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/auth.wasm"));
+
 /// Every example library, by name.
 pub const ALL: &[(&str, &[u8])] = &[
+    ("auth", AUTH),
     ("bank", BANK),
     ("basics", BASICS),
     ("chains", CHAINS),
+    ("graph", GRAPH),
+    ("inference", INFERENCE),
     ("limiter", LIMITER),
+    ("tao", TAO),
     ("ycsb", YCSB),
 ];
