@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use hdrhistogram::Histogram;
 use hither_client::{AsyncClient, Options, Placement};
 use tokio::{runtime::Runtime, task::JoinSet};
 
@@ -20,11 +21,23 @@ pub struct Callers {
     runtime: Runtime,
 }
 
+/// A kind of call.
+pub trait PlacedCall: Clone + Send + Sync + 'static {
+    /// Makes one, and fails unless its answer is right.
+    fn make(&self, client: &AsyncClient) -> impl Future<Output = Result<(), Error>> + Send;
+}
+
+impl PlacedCall for ChainCall {
+    fn make(&self, client: &AsyncClient) -> impl Future<Output = Result<(), Error>> + Send {
+        ChainCall::make(self, client)
+    }
+}
+
 /// What is called for a while.
 #[derive(Clone, Debug)]
-pub struct Phase {
+pub struct Phase<Call = ChainCall> {
     /// Calls, each with its share of all. The shares add up to 1.
-    pub mix: Vec<(f64, ChainCall)>,
+    pub mix: Vec<(f64, Call)>,
     /// How long new calls are started.
     pub length: Duration,
 }
@@ -49,11 +62,12 @@ pub struct Run {
     pub elapsed: Duration,
     /// The counts so far, about every millisecond.
     pub timeline: Vec<(Duration, Counts)>,
+    latencies_ns: Option<Histogram<u64>>,
 }
 
-struct Shared {
+struct Shared<Call> {
     client: AsyncClient,
-    phases: Vec<Phase>,
+    phases: Vec<Phase<Call>>,
     started: Instant,
     before: Counts,
     run: Mutex<Run>,
@@ -61,17 +75,23 @@ struct Shared {
 
 impl Callers {
     /// Connects, and has this process compile the library of `call`, so that no run pays for that.
-    pub fn connect(options: &Options, call: &ChainCall) -> Result<Self, Error> {
+    pub fn connect(options: &Options, call: &impl PlacedCall) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
         let client = runtime.block_on(options.connect_async())?;
         let callers = Self { client, runtime };
-        let here = callers.client.with_placement(Placement::Client);
-        callers.runtime.block_on(call.make(&here))?;
-        match counts(&here, 0).on_client {
+        callers.compile(call).map(|()| callers)
+    }
+
+    /// Has this process compile the library of `call`.
+    pub fn compile(&self, call: &impl PlacedCall) -> Result<(), Error> {
+        let here = self.client.with_placement(Placement::Client);
+        let before = counts(&here, 0);
+        self.runtime.block_on(call.make(&here))?;
+        match (counts(&here, 0) - before).on_client {
             0 => Err(Error::Invalid("the server hands no call back".into())),
-            _ => Ok(callers),
+            _ => Ok(()),
         }
     }
 
@@ -80,7 +100,7 @@ impl Callers {
         &self,
         placement: Placement,
         in_flight: usize,
-        phases: &[Phase],
+        phases: &[Phase<impl PlacedCall>],
     ) -> Result<Run, Error> {
         let shared = Arc::new(Shared {
             client: self.client.with_placement(placement),
@@ -100,23 +120,28 @@ impl Callers {
     }
 }
 
-impl Shared {
+impl<Call: PlacedCall> Shared<Call> {
     async fn keep_calling(self: Arc<Self>) -> Result<(), Error> {
         let (mut elapsed, mut end) = (Duration::ZERO, Duration::ZERO);
+        let mut called = self.started.elapsed();
         for phase in &self.phases {
             end += phase.length;
             while elapsed < end {
                 phase.choose().make(&self.client).await?;
-                elapsed = self.count_one();
+                elapsed = self.count_one(called);
+                called = elapsed;
             }
         }
         Ok(())
     }
 
-    fn count_one(&self) -> Duration {
+    /// Counts a call that was made at `called`, and returns the time now.
+    fn count_one(&self, called: Duration) -> Duration {
         let mut run = self.run();
         let (elapsed, finished) = (self.started.elapsed(), run.counts.finished + 1);
         (run.elapsed, run.counts.finished) = (elapsed, finished);
+        let histogram = || Histogram::new(3).expect("three digits are supported");
+        *run.latencies_ns.get_or_insert_with(histogram) += (elapsed - called).as_nanos() as u64;
         if (run.timeline.last()).is_none_or(|(sampled, _)| elapsed >= *sampled + SAMPLE_INTERVAL) {
             (run.timeline).push((elapsed, counts(&self.client, finished) - self.before));
         }
@@ -137,14 +162,14 @@ fn counts(client: &AsyncClient, finished: u64) -> Counts {
     }
 }
 
-impl Phase {
+impl<Call: PlacedCall> Phase<Call> {
     /// One kind of call only.
-    pub fn of(call: &ChainCall, length: Duration) -> Self {
+    pub fn of(call: &Call, length: Duration) -> Self {
         let mix = vec![(1.0, call.clone())];
         Self { mix, length }
     }
 
-    fn choose(&self) -> &ChainCall {
+    fn choose(&self) -> &Call {
         let mut left = fastrand::f64();
         let chosen = self.mix.iter().find(|(share, _)| {
             left -= share;
@@ -182,6 +207,12 @@ impl Run {
     /// Calls finished in a second.
     pub fn per_second(&self) -> f64 {
         self.counts.finished as f64 / self.elapsed.as_secs_f64()
+    }
+
+    /// The latency that this percentage of calls did not exceed, to three digits.
+    pub fn latency(&self, percentile: f64) -> Duration {
+        let latencies = self.latencies_ns.as_ref();
+        Duration::from_nanos(latencies.map_or(0, |it| it.value_at_percentile(percentile)))
     }
 
     /// The calls that finished between two moments of the run.

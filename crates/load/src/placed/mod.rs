@@ -3,5 +3,5 @@
 mod callers;
 mod chains;
 
-pub use callers::{Callers, Counts, Phase, Run};
+pub use callers::{Callers, Counts, Phase, PlacedCall, Run};
 pub use chains::{ChainCall, Chains};

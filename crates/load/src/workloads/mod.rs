@@ -35,7 +35,7 @@ pub trait Workload: Sync {
 }
 
 /// Stores keys and values, in pipelines of about a megabyte.
-pub(crate) fn store(
+pub fn store(
     client: &mut Client,
     pairs: impl Iterator<Item = (impl ToWords, Vec<u8>)>,
 ) -> Result<(), Error> {
@@ -52,7 +52,7 @@ pub(crate) fn store(
 }
 
 /// Sends requests that must all succeed.
-fn send(client: &mut Client, batch: &Pipeline) -> Result<(), Error> {
+pub fn send(client: &mut Client, batch: &Pipeline) -> Result<(), Error> {
     for reply in client.pipeline(batch)? {
         reply.map_err(hither_client::Error::from)?;
     }
