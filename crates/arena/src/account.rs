@@ -98,6 +98,7 @@ pub struct Account {
     pool: Arc<Pool>,
     balance: Mutex<Balance>,
     overdrawn: AtomicBool,
+    peak_bytes: AtomicUsize,
 }
 
 impl Account {
@@ -112,6 +113,7 @@ impl Account {
             pool,
             balance,
             overdrawn: AtomicBool::new(false),
+            peak_bytes: AtomicUsize::new(0),
         })
     }
 
@@ -133,6 +135,11 @@ impl Account {
     /// The sum of all charges.
     pub fn used_bytes(&self) -> usize {
         self.balance().used_bytes
+    }
+
+    /// The most that has been charged at one time.
+    pub fn peak_bytes(&self) -> usize {
+        self.peak_bytes.load(Relaxed)
     }
 
     /// Whether more is in use than the quota allows, as after the quota was lowered.
@@ -207,6 +214,9 @@ impl Account {
         self.pool
             .change(now.drawn_bytes(), after.drawn_bytes(), urgency)?;
         *now = after;
+        if after.used_bytes > self.peak_bytes() {
+            self.peak_bytes.store(after.used_bytes, Relaxed);
+        }
         self.overdrawn
             .store(after.used_bytes > after.quota_bytes, Relaxed);
         Ok(())

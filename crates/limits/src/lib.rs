@@ -9,6 +9,7 @@ pub mod commands;
 pub mod connections;
 pub mod functions;
 pub mod journal;
+pub mod monitoring;
 pub mod operations;
 pub mod placement;
 pub mod waits;
