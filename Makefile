@@ -12,9 +12,11 @@ unpack = rm -rf $2 && python3 -m zipfile --extract $1/*.whl $2
 
 # One flag of the benchmarks for each variable that was given.
 flag = $(if $($1),--$2 '$($1)')
+is_on = $(filter-out 0 no false,$1)
 BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(call flag,KEYS,keys) \
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
-	$(call flag,OBJECT_BYTES,object-bytes) $(if $(filter-out 0,$(WRITE)),--write docs/performance.md)
+	$(call flag,OBJECT_BYTES,object-bytes) $(call flag,TIME_LIMIT,time-limit) $(if $(call is_on,$(FULL)),--full) \
+	$(if $(call is_on,$(or $(WRITE),$(FULL))),--write,--write target/bench/performance.md --like) docs/performance.md
 
 .PHONY: help demo test prove test-mpk test-python wheel build java bench lint release
 
@@ -27,7 +29,7 @@ help:
 	@echo 'make wheel   Leave the Python wheel in target/wheels/.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
 	@echo 'make java    Leave the jars for Java and for YCSB in target/release/java.'
-	@echo 'make bench   Measure beside Valkey. See docs/performance.md for ONLY=NAME and more.'
+	@echo 'make bench   Sample every experiment. FULL=1 rewrites docs/performance.md, which has ONLY=NAME and more.'
 	@echo 'make lint    Check formatting, and run the linters.'
 
 demo: release

@@ -84,6 +84,24 @@ impl Sample {
 pub fn take_turns<T>(
     rig: &Rig,
     sides: usize,
+    measure: impl FnMut(usize, Duration) -> Result<T>,
+) -> Result<Vec<Vec<T>>> {
+    turns(rig, rig.settings.rounds, sides, measure)
+}
+
+/// The same in about half the rounds, for a point of a curve that has no target: its neighbours show up a stray one.
+pub fn take_few_turns<T>(
+    rig: &Rig,
+    sides: usize,
+    measure: impl FnMut(usize, Duration) -> Result<T>,
+) -> Result<Vec<Vec<T>>> {
+    turns(rig, rig.settings.rounds.div_ceil(2) | 1, sides, measure)
+}
+
+fn turns<T>(
+    rig: &Rig,
+    count: u32,
+    sides: usize,
     mut measure: impl FnMut(usize, Duration) -> Result<T>,
 ) -> Result<Vec<Vec<T>>> {
     let mut rounds = Vec::new();
@@ -91,7 +109,7 @@ pub fn take_turns<T>(
         measure(side, rig.settings.seconds / 2)?;
         rounds.push(Vec::new());
     }
-    for _ in 0..rig.settings.rounds {
+    for _ in 0..count {
         for (side, rounds) in rounds.iter_mut().enumerate() {
             rounds.push(measure(side, rig.settings.seconds)?);
         }

@@ -42,6 +42,14 @@ impl<'a> Rig<'a> {
         self.cores[self.cores.len() - 1]
     }
 
+    /// The points of a sweep: all in a full run, and otherwise every other one and the last.
+    pub fn points<T: Clone>(&self, all: &[T]) -> Vec<T> {
+        let is_kept =
+            |index: usize| self.settings.full || index.is_multiple_of(2) || index + 1 == all.len();
+        let kept = (0..all.len()).filter(|&index| is_kept(index));
+        kept.map(|index| all[index].clone()).collect()
+    }
+
     /// Says what is under way.
     pub fn progress(&self, what: &str) {
         eprintln!("  {}: {what}", self.name);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use comfy_table::presets::ASCII_MARKDOWN;
 
+use crate::Plot;
+
 /// Figures, and the targets that some of them have.
 #[derive(Debug)]
 pub struct Table {
@@ -11,6 +13,9 @@ pub struct Table {
     header: Vec<String>,
     /// The rows, in order.
     pub rows: Vec<Row>,
+    /// A source, what it reports, and what was measured here.
+    papers: Vec<[String; 3]>,
+    pub(crate) plots: Vec<Plot>,
 }
 
 /// One line of a table.
@@ -84,6 +89,8 @@ impl Table {
             caption: caption.into(),
             header,
             rows: Vec::new(),
+            papers: Vec::new(),
+            plots: Vec::new(),
         }
     }
 
@@ -95,6 +102,16 @@ impl Table {
     ) {
         let cells = std::iter::once(what.to_owned()).chain(figures).collect();
         self.rows.push(Row { cells, check });
+    }
+
+    /// States a paper's result, and beside it the same quantity as this run measured it.
+    pub(crate) fn paper(&mut self, source: &str, theirs: &str, ours: impl Into<String>) {
+        (self.papers).push([source.to_owned(), theirs.to_owned(), ours.into()]);
+    }
+
+    /// Adds a plot, which the page shows above the table.
+    pub(crate) fn plot(&mut self, plot: Plot) {
+        self.plots.push(plot);
     }
 
     /// The results that have targets.
@@ -119,7 +136,16 @@ impl fmt::Display for Table {
                     .chain(check.iter().flat_map(Check::cells)),
             );
         }
-        write!(formatter, "{}\n\n{table}", self.caption)
+        write!(formatter, "{}\n\n{table}", self.caption)?;
+        for (index, [source, theirs, ours]) in self.papers.iter().enumerate() {
+            let gap = if index == 0 { "\n" } else { "" };
+            let [theirs, ours] = [theirs, ours].map(|it| it.trim_end_matches('.'));
+            write!(
+                formatter,
+                "{gap}\n- **{source}:** {theirs}. **Here:** {ours}."
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -3,23 +3,23 @@
 //!
 //! They measure the `hither` binary that `cargo test --workspace` or `cargo build --workspace` left.
 
-use std::{fs, path::Path, process::Command};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use hither_bench::EXPERIMENTS;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hither-bench");
-const TINY: &str =
-    "--seconds 0.03 --rounds 1 --keys 2000 --tenants 12 --idle-tenants 12 --object-bytes 3000000";
+const TINY: &str = "--seconds 0.03 --rounds 1 --keys 2000 --tenants 12 --idle-tenants 12 --object-bytes 3000000 --time-limit 1800";
 
 fn gives_results(name: &str, targets: usize) {
-    let page = tempfile::NamedTempFile::new().unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let page = directory.path().join("page.md");
     fs::write(&page, format!("<!-- begin {name} --><!-- end {name} -->")).unwrap();
     let mut command = Command::new(PROGRAM);
     command
         .arg(name)
         .args(TINY.split(' '))
         .arg("--write")
-        .arg(page.path());
+        .arg(&page);
     let package = Path::new(PROGRAM).with_file_name("python");
     command.arg("--python-package").arg(package);
     let hither = Path::new(PROGRAM).with_file_name("hither");
@@ -35,6 +35,10 @@ fn gives_results(name: &str, targets: usize) {
         page.contains("|---") && !page.contains("NaN") && !page.contains("| inf"),
         "{page}"
     );
+    for image in page.split("](").skip(1) {
+        let path = directory.path().join(image.split(')').next().unwrap());
+        assert!(fs::read_to_string(path).unwrap().starts_with("<svg"));
+    }
     let [met, missed] = ["| yes |", "| NO  |"].map(|verdict| page.matches(verdict).count());
     assert_eq!(met + missed, targets, "{page}");
     let summary = format!("{met} of {targets} targets met.\n");
@@ -42,7 +46,7 @@ fn gives_results(name: &str, targets: usize) {
 }
 
 macro_rules! experiments {
-    ($($(#[$attribute:meta])* $name:ident: $targets:literal),*) => {
+    ($($(#[$attribute:meta])* $name:ident: $targets:literal,)*) => {
         $(
             #[test]
             $(#[$attribute])*
@@ -53,20 +57,45 @@ macro_rules! experiments {
 
         #[test]
         fn none_is_left_out() {
-            let names: Vec<_> = EXPERIMENTS.iter().map(|it| it.name).collect();
-            assert_eq!(names, [$(stringify!($name)),*]);
+            let names: BTreeSet<_> = EXPERIMENTS.iter().map(|it| it.name).collect();
+            assert_eq!(names, BTreeSet::from([$(stringify!($name)),*]));
         }
     };
 }
 
+// Each experiment, and the number of its targets.
 experiments!(
-    commands: 4, functions: 2, khop: 1, languages: 9, scripts: 2,
-    memory: 1, scale: 3, collections: 16, collection_sizes: 8,
-    collection_memory: 8, collection_neighbour: 2, waits: 6, import: 0,
-    fsync: 4, restart: 2, snapshot: 3, ycsb: 4, density: 3, neighbour: 2, weights: 2, skew: 0,
-    client: 0, placement: 19, mix: 3, adapting: 4, shipping: 0, aborts: 0,
-    local: 6, sharing: 2, java: 6,
+    commands: 4,
+    functions: 2,
+    khop: 1,
+    languages: 9,
+    scripts: 2,
+    memory: 1,
+    scale: 3,
+    collections: 16,
+    collection_sizes: 8,
+    collection_memory: 8,
+    collection_neighbour: 2,
+    waits: 6,
+    import: 0,
+    fsync: 4,
+    restart: 2,
+    snapshot: 3,
+    ycsb: 4,
+    density: 3,
+    neighbour: 2,
+    weights: 2,
+    skew: 0,
+    client: 0,
+    placement: 19,
+    mix: 3,
+    adapting: 4,
+    shipping: 0,
+    aborts: 0,
+    local: 6,
+    sharing: 2,
+    java: 6,
     #[ignore = "needs the wheel: make test-python"] python: 8,
     #[ignore = "needs the wheel: make test-python"] tree_search: 3,
-    #[ignore = "needs the wheel: make test-python"] trainer: 5
+    #[ignore = "needs the wheel: make test-python"] trainer: 5,
 );

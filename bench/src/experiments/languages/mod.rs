@@ -15,7 +15,7 @@ pub use self::libraries::JAVASCRIPT;
 use self::{hits::Hits, libraries::Language};
 use crate::{
     Check, Table,
-    contest::{Contender, Sample, take_turns},
+    contest::{Contender, Sample, take_few_turns},
     figures::count,
     rig::Rig,
 };
@@ -76,7 +76,7 @@ fn compete(
         .connect()?
         .function_load(libraries::LUA_LIMITER)?;
     let mut hither = servers[0].options().timeout(None).connect()?;
-    let rounds = take_turns(rig, languages.len() + 1, |side, length| {
+    let rounds = take_few_turns(rig, languages.len() + 1, |side, length| {
         let Some(language) = languages.get(side) else {
             return contenders[1].measure(length);
         };

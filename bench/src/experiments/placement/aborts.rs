@@ -25,7 +25,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         "Of those, on the client",
     ];
     let mut table = Table::new(caption, &header);
-    for records in [rig.settings.keys.min(100_000), 1000, 100, 10] {
+    for records in rig.points(&[rig.settings.keys.min(100_000), 1000, 100, 10]) {
         rig.progress(&format!("{records} records"));
         let stage = Stage::new(rig, records)?;
         let (call, mut finished) = (stage.chains.visit(2, COMPUTE), 0);

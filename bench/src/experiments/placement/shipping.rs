@@ -7,7 +7,7 @@ use hither_client::Placement;
 use hither_load::placed::{Callers, Phase};
 
 use super::{IN_FLIGHT, Stage, take_turns};
-use crate::{Table, rig::Rig};
+use crate::{Axis, Plot, Table, rig::Rig};
 
 const COMPUTE: Duration = Duration::from_micros(20);
 
@@ -21,6 +21,9 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         COMPUTE.as_micros()
     );
     let mut table = Table::new(caption, &["", "Reads shipped", "Not shipped", "Ratio"]);
+    let cases = ["Adaptive, 2", "Adaptive, 4", "Client, 2", "Client, 4"];
+    let x = Axis::steps("Placement, and reads", cases);
+    let mut plot = Plot::bars("Shipping a call's reads", x, Axis::rate("Calls"));
     for (name, placement) in [
         ("Adaptive", Placement::Adaptive),
         ("Client", Placement::Client),
@@ -34,8 +37,15 @@ pub fn measure(rig: &Rig) -> Result<Table> {
                     Ok(callers.run(placement, IN_FLIGHT, &[Phase::of(&call, length)])?)
                 })?;
             let ratio = format!("{:.2}x", shipped.per_second() / fetched.per_second());
+            plot.step("Shipped", shipped.per_second());
+            plot.step("Not shipped", fetched.per_second());
+            if (placement, reads) == (Placement::Adaptive, 2) {
+                let theirs = "with 2 reads, shipping them raises throughput 1.33x";
+                table.paper("ASFP, figure 13", theirs, &ratio);
+            }
             table.add(&what, [shipped.rate(), fetched.rate(), ratio], None);
         }
     }
+    table.plot(plot);
     Ok(table)
 }
