@@ -1,12 +1,14 @@
 //! Internal to Hither, with no stable API: the `hither` command, for its binary and for the Python
 //! package. Each subcommand is a module with an `Args` and a `run`.
 //!
-//! A failure is one plain message on standard error. The exit code is 1, or 2 for bad usage,
-//! or 3 for an import that left something behind.
+//! A failure is one plain message on standard error. Its exit code comes from `exit`.
 
 mod backups;
 mod bench;
+mod completions;
+mod config;
 mod demo;
+mod exit;
 mod function;
 mod import;
 mod invocation;
@@ -15,15 +17,25 @@ mod progress;
 mod serve;
 mod target;
 mod tenant;
+mod usage;
 
 use std::io::Write;
 
 use clap::{Parser, Subcommand};
 pub use invocation::Invocation;
 
+use crate::exit::Exit;
+
+const EXAMPLES: &str = "\
+Examples:
+  hither demo
+  hither serve --dir data
+  hither fn new limiter --lang ts
+  hither tenant create shop --memory 64mb";
+
 /// An in-memory store that speaks the Redis protocol and runs WebAssembly functions on its data.
 #[derive(Parser)]
-#[command(name = "hither", version, max_term_width = 100)]
+#[command(name = "hither", version, max_term_width = 100, after_help = format!("{EXAMPLES}\n\n{}", exit::HELP))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,6 +52,8 @@ enum Command {
     Function(function::Arguments),
     /// Manages tenants and their logins
     Tenant(tenant::Args),
+    /// Shows and changes the settings of a running server
+    Config(config::Args),
     /// Copies tenants from a live server into a file
     Backup(backups::backup::Args),
     /// Puts tenants from a backup into a live server
@@ -50,6 +64,8 @@ enum Command {
     Import(import::Args),
     /// Measures the throughput and latency of any Redis-protocol server
     Bench(bench::Args),
+    /// Prints a script with which a shell completes this command
+    Completions(completions::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -63,23 +79,38 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Check(args) => backups::check::run(args),
         Command::Import(args) => import::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Config(args) => config::run(args),
+        Command::Completions(args) => completions::run(args),
     }
 }
 
 /// Runs the command, once in a process, and returns its exit code.
 pub fn main(invocation: Invocation) -> u8 {
     let arguments = invocation.enter().arguments.iter().cloned();
-    let outcome = run(Cli::parse_from(std::iter::once("hither".into()).chain(arguments)).command);
+    let code = match Cli::try_parse_from(std::iter::once("hither".into()).chain(arguments)) {
+        Ok(cli) => run(cli.command).map_or_else(|error| fail(&error), |()| 0),
+        Err(error) => {
+            let _ = error.print();
+            if let Some(variable) = usage::variable_behind(&error) {
+                tell(&format!("That value is in the variable {variable}."));
+            }
+            u8::from(error.use_stderr()) * Exit::Usage as u8
+        }
+    };
     // Only a Rust binary does this by itself when it ends.
     let _ = std::io::stdout().flush();
-    match outcome {
-        Ok(()) => 0,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            match error.is::<import::Incomplete>() {
-                true => import::Incomplete::EXIT_CODE,
-                false => 1,
-            }
-        }
+    code
+}
+
+fn fail(error: &anyhow::Error) -> u8 {
+    let message = format!("{error:#}");
+    if !message.is_empty() {
+        tell(&format!("error: {message}"));
     }
+    Exit::of(error) as u8
+}
+
+/// `eprintln!` would panic if nobody reads, and lose the exit code.
+fn tell(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{message}");
 }

@@ -32,3 +32,7 @@ pub use durability::{Progress, Recovered};
 pub use server::{Server, StartError};
 pub use settings::{Fsync, Live, LivePath, LogFormat, LogLevel, Setting, Settings};
 pub use size::{human_size, parse_size};
+
+/// The target of lines in the log that only the operator can cause. They are the record of what was
+/// done to the server, so they are not rationed as the others are.
+pub const OPERATOR_LOG: &str = "operator";

@@ -46,6 +46,10 @@ fn listening_advice(cause: &io::Error, flag: &str) -> String {
     match cause.kind() {
         io::ErrorKind::AddrInUse => format!(". Stop what is there, or choose another with {flag}"),
         io::ErrorKind::AddrNotAvailable => ". Give --bind an address of this machine".to_owned(),
+        io::ErrorKind::PermissionDenied => {
+            format!(". This user may not listen there; choose another with {flag}")
+        }
+        io::ErrorKind::NotFound => ". Make its directory first".to_owned(),
         _ => String::new(),
     }
 }

@@ -11,10 +11,11 @@ use anyhow::{Context, Result, ensure};
 use hither_client::Value;
 use hither_journal::{BackupWriter, LocalFile, Saved};
 use hither_server::human_size;
+use serde_json::json;
 
 use super::{remote::Operator, watching};
 use crate::{
-    output::print,
+    output::Output,
     progress::{self, counted},
     target::Target,
 };
@@ -40,6 +41,8 @@ pub struct Args {
     replace: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -75,7 +78,7 @@ pub fn run(args: Args) -> Result<()> {
             Err(error) => return Err(error.context(format!("cannot back up the tenant {name}"))),
         }
     }
-    let size = human_size(writer.finish()? as usize);
+    let bytes = writer.finish()?;
     draft.as_file().sync_all().with_context(failed)?;
     let kept = match args.replace {
         true => draft.persist(&args.file),
@@ -85,10 +88,11 @@ pub fn run(args: Args) -> Result<()> {
     fs::File::open(directory)
         .and_then(|it| it.sync_all())
         .with_context(failed)?;
+    let data = json!({"file": shown, "tenants": tenants, "keys": keys, "bytes": bytes});
+    let size = human_size(bytes as usize);
     let (keys, tenants) = (counted(keys, "key"), counted(tenants, "tenant"));
-    Ok(print(format!(
-        "Wrote {keys} of {tenants} to {shown} ({size})."
-    ))?)
+    let text = format!("Wrote {keys} of {tenants} to {shown} ({size}).");
+    Ok(args.output.result(text, data)?)
 }
 
 fn all_tenants(operator: &Operator) -> Result<Vec<String>> {

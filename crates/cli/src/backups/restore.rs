@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hither_client::Value;
 use hither_journal::{BackupWriter, Saved, SavedTenant};
+use serde_json::json;
 
 use super::{open, remote::Operator, watching};
 use crate::{
-    output::print,
+    output::Output,
     progress::{self, counted},
     target::Target,
 };
@@ -39,6 +40,8 @@ pub struct Args {
     replace: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    output: Output,
 }
 
 fn name_of(tenant: &SavedTenant) -> &str {
@@ -80,10 +83,12 @@ pub fn run(args: Args) -> Result<()> {
     })?;
     bar.finish_and_clear();
     let tenants = counted(chosen.len() as u64, "tenant");
-    Ok(print(format!(
-        "Restored {tenants} from {}.",
-        args.file.display()
-    ))?)
+    let file = args.file.display().to_string();
+    let names = Vec::from_iter(chosen.iter().map(|tenant| target(tenant)));
+    let text = format!("Restored {tenants} from {file}.");
+    Ok(args
+        .output
+        .result(text, json!({"file": file, "tenants": names}))?)
 }
 
 fn choose<'a>(saved: &'a Saved, args: &Args) -> Result<Vec<&'a SavedTenant>> {

@@ -13,20 +13,26 @@ use anyhow::{Context, Result, ensure};
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use hither_load::{Workload, graph::Graph, workloads::Khop};
 
-use crate::output::print;
+use serde_json::json;
+
+use crate::output::Output;
 
 /// Keeps the slow way to about a second, whatever the graph.
 const MOST_READS: u64 = 10_000;
 const HEADER: [&str; 5] = ["", "round trips", "answer", "time", "faster by"];
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hither demo\n  hither demo facebook_combined.txt --json")]
 pub struct Args {
     /// A text file with the ids of two nodes on each line, as SNAP publishes them [default: a
     /// generated graph]
     edge_list: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let output = args.output;
     let graph = Graph::read_or_generate(args.edge_list.as_deref())?;
     let source = args
         .edge_list
@@ -40,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
         .args(["--socket"])
         .args([&socket]);
     let server = launch.start()?;
-    print(format!("Started a private server on {}.", server.address()))?;
+    output.text(format!("Started a private server on {}.", server.address()))?;
     let mut client = server.connect()?;
     let Query { node, hops, reads } = choose_query(&graph);
     let workload = Khop::new(graph, hops);
@@ -48,7 +54,7 @@ pub fn run(args: Args) -> Result<()> {
         .prepare(&mut client)
         .context("cannot load the graph")?;
     let graph = workload.graph();
-    print(format!(
+    output.text(format!(
         "Loaded the `basics` library, and {graph} from {source}.\n\n\
          The k-hop query adds up the friend counts along every path of up to k steps from a node.\n\
          From node {} with k = {hops} it reads {reads} lists of friends. Here it is in four ways:\n",
@@ -79,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
         ),
     ];
     let (_, _, first) = ways[0];
-    let mut table = Table::new();
+    let (mut table, mut rows) = (Table::new(), Vec::new());
     table.load_preset(NOTHING).set_header(HEADER);
     for (way, round_trips, Timed { answer, time }) in ways {
         ensure!(
@@ -87,8 +93,12 @@ pub fn run(args: Args) -> Result<()> {
             "{way} gave {answer}, not {}",
             first.answer
         );
+        let time_us = time.as_secs_f64() * 1e6;
         let faster = format!("{:.1}x", first.time.div_duration_f64(time));
         let time = format!("{:.3} ms", time.as_secs_f64() * 1e3);
+        rows.push(
+            json!({"way": way, "round_trips": round_trips, "answer": answer, "time_us": time_us}),
+        );
         table.add_row([
             way.to_owned(),
             round_trips.to_string(),
@@ -98,14 +108,16 @@ pub fn run(args: Args) -> Result<()> {
         ]);
     }
     (table.column_iter_mut().skip(1)).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
-    print(format!(
+    output.text(format!(
         "{}\n\nThe answers are the same. The function ran next to the data, sandboxed, as one transaction;\n\
          the attached process read the same keys without asking the server.",
         table.trim_fmt()
     ))?;
-    placement::show(crate::Invocation::current().launch()?)?;
-    Ok(print(
+    let loads = placement::show(crate::Invocation::current().launch()?, output)?;
+    let data = json!({"node": graph.id(node), "hops": hops, "ways": rows, "placement": loads});
+    Ok(output.result(
         "Next: run `hither serve` and connect any Redis client.",
+        data,
     )?)
 }
 

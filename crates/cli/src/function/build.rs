@@ -6,15 +6,19 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
 use super::{
     language::{self, Library, script::SOURCE_MAP_COMMENT},
     project::{Language, Project, within},
 };
-use crate::output::print;
+use crate::output::Output;
 
 /// Builds a library into a file for FUNCTION LOAD
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn build\n  hither fn build counter.ts --output counter.js"
+)]
 pub struct Arguments {
     /// The project's directory, or one .js, .ts or .c file
     #[arg(default_value = ".")]
@@ -22,6 +26,8 @@ pub struct Arguments {
     /// Where to write the library [default: in the project's build or target directory, or beside a lone file]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    format: Output,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -42,7 +48,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     eprintln!(
         "Built the library {name} ({size}). `hither fn deploy` or FUNCTION LOAD takes this file:"
     );
-    Ok(print(path.display().to_string())?)
+    let path = path.display().to_string();
+    let data = json!({"library": name, "path": path, "bytes": library.payload.len()});
+    Ok(arguments.format.result(path, data)?)
 }
 
 fn default_output(project: &Project, library: &Library) -> Result<PathBuf> {

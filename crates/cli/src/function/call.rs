@@ -8,11 +8,17 @@ use std::{
 
 use anyhow::Result;
 
-use super::{logs::Reader, show::show};
-use crate::{output::print, target::Target};
+use super::{
+    logs::Reader,
+    show::{data, printable, show},
+};
+use crate::{exit::Exit, output::Output, target::Target};
 
 /// Calls a function and shows its reply
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn call hit --key user:7 2 60000\n  hither fn call get1 --key photo --raw > photo.jpg\n  hither fn call profile --key user:7 --read-only --json"
+)]
 pub struct Arguments {
     /// The function's name
     function: String,
@@ -29,10 +35,12 @@ pub struct Arguments {
     #[arg(long)]
     logs: bool,
     /// Write a string reply as it is, without quotes, escapes or a line break
-    #[arg(long)]
+    #[arg(long, conflicts_with = "json")]
     raw: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -54,10 +62,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .iter()
         .flatten()
         .for_each(|entry| eprintln!("{}", entry.show()));
-    let reply =
-        reply.map_err(|error| anyhow::anyhow!(super::show::printable(&error.to_string())))?;
+    let reply = reply.map_err(|error| {
+        let exit = Exit::of_client(&error).unwrap_or(Exit::Failure);
+        exit.because(printable(&error.to_string()))
+    })?;
     match reply.as_bytes().filter(|_| arguments.raw) {
         Some(bytes) => Ok(io::stdout().write_all(bytes)?),
-        None => Ok(print(show(&reply))?),
+        None => Ok(arguments.output.result(show(&reply), data(&reply))?),
     }
 }

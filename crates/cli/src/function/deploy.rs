@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
 use super::{language, list, project::Project};
-use crate::{output::print, target::Target};
+use crate::{output::Output, target::Target};
 
 /// Polling works on every file system, and with editors that replace a file instead of writing it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(150);
@@ -18,6 +19,9 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(150);
 ///
 /// Calls in flight finish on the old code. If anything fails, the old version stays.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn deploy\n  hither fn deploy counter.js --watch --url redis://shop@127.0.0.1"
+)]
 pub struct Arguments {
     /// The project's directory, or one .js, .ts, .c or .wasm file
     #[arg(default_value = ".")]
@@ -27,6 +31,8 @@ pub struct Arguments {
     watch: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -64,11 +70,14 @@ fn deploy(arguments: &Arguments, deployed: &mut Option<Vec<u8>>) -> Result<()> {
         .iter()
         .filter(|it| it.library == name)
         .map(|it| &*it.name);
-    let functions = functions.collect::<Vec<_>>().join(", ");
-    print(format!(
-        "Deployed {name} ({}) with {functions}",
-        library.size()
-    ))?;
+    let functions = Vec::from_iter(functions);
+    let text = format!(
+        "Deployed {name} ({}) with {}",
+        library.size(),
+        functions.join(", ")
+    );
+    let data = json!({"library": name, "bytes": library.payload.len(), "functions": functions});
+    arguments.output.result(text, data)?;
     *deployed = Some(library.payload);
     Ok(())
 }

@@ -9,6 +9,7 @@ use crate::{output::print, target::Target};
 
 /// Lists the functions that a server has loaded
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hither fn list\n  hither fn list 'shop_*' --json")]
 pub struct Arguments {
     /// Only the libraries whose names match this pattern
     #[arg(default_value = "*")]

@@ -18,6 +18,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Shows what functions have logged, and the calls that the server stopped
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn logs --follow\n  hither fn logs limiter --lines 20 --json"
+)]
 pub struct Arguments {
     /// Only the lines of this library or function
     name: Option<String>,
@@ -88,7 +91,7 @@ impl Entry {
         )
     }
 
-    fn to_json(&self) -> serde_json::Value {
+    pub fn to_json(&self) -> serde_json::Value {
         match self {
             Self::Gap(count) => json!({ "dropped": count }),
             Self::Line(line) => json!({

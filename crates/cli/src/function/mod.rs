@@ -15,7 +15,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use crate::target::Target;
+use crate::{output::Output, target::Target};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,11 +42,14 @@ enum Command {
     Call(call::Arguments),
     Logs(logs::Arguments),
     /// Removes a library from a server
+    #[command(after_help = "Examples:\n  hither fn delete limiter")]
     Delete {
         /// Its name, as `list` shows it
         library: String,
         #[command(flatten)]
         target: Target,
+        #[command(flatten)]
+        output: Output,
     },
     /// The process in which a server compiles one module.
     #[command(hide = true)]
@@ -66,12 +69,16 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         Command::List(arguments) => list::run(&arguments),
         Command::Call(arguments) => call::run(&arguments),
         Command::Logs(arguments) => logs::run(&arguments),
-        Command::Delete { library, target } => {
+        Command::Delete {
+            library,
+            target,
+            output,
+        } => {
             target
                 .connect()?
                 .command(("FUNCTION", "DELETE", &library))?;
             eprintln!("Deleted the library {library}.");
-            Ok(())
+            Ok(output.data(serde_json::json!({"library": library}))?)
         }
         Command::Compile {
             engine_cache,

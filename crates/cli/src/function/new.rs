@@ -6,7 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use hither_limits::functions::NAME_BYTES;
 
+use serde_json::json;
+
 use super::{project::Language, sdk};
+use crate::output::Output;
 
 /// Stands for the library's name in the templates.
 const PLACEHOLDER: &str = "my_library";
@@ -15,6 +18,9 @@ const TEMPLATE_SUFFIX: &str = ".in";
 
 /// Starts a library in a new directory
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn new limiter\n  hither fn new services/feed --lang rust --name feed"
+)]
 pub struct Arguments {
     /// The directory, which must be empty if it exists
     path: PathBuf,
@@ -24,6 +30,8 @@ pub struct Arguments {
     /// The library's name [default: the directory's]
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -62,7 +70,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     );
     eprintln!("    hither fn test      runs tests/hit.cases against a private store");
     eprintln!("    hither fn deploy    loads it into a running server");
-    Ok(())
+    let data = json!({"library": name, "path": shown.to_string(), "language": language.get_name()});
+    Ok(arguments.output.data(data)?)
 }
 
 /// A name that suits the server, Cargo, npm and a C macro alike.

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use hither_client::Value;
+use serde_json::json;
 
 pub fn show(reply: &Value) -> String {
     match reply {
@@ -17,6 +19,39 @@ pub fn show(reply: &Value) -> String {
         Value::Array(items) | Value::Push(items) => numbered(items.iter().map(show), ')', "array"),
         Value::Set(items) => numbered(items.iter().map(show), '~', "set"),
         Value::Map(pairs) => numbered(pairs.iter().map(pair), '#', "hash"),
+    }
+}
+
+/// A reply as JSON. What JSON has no form for becomes an object whose one key says what it is.
+pub fn data(reply: &Value) -> serde_json::Value {
+    match reply {
+        Value::Null => json!(null),
+        Value::Simple(text) | Value::Verbatim(text) => json!(text),
+        Value::Error(text) => json!({"error": text}),
+        Value::Integer(number) => json!(number),
+        Value::Double(number) if number.is_finite() => json!(number),
+        Value::Double(number) => json!({"double": hither_resp::format_double(*number)}),
+        Value::BigNumber(digits) => json!({"big_number": digits}),
+        Value::Boolean(value) => json!(value),
+        Value::Bulk(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => json!(text),
+            Err(_) => json!({"base64": BASE64_STANDARD.encode(bytes)}),
+        },
+        Value::Array(items) | Value::Push(items) | Value::Set(items) => {
+            items.iter().map(data).collect()
+        }
+        Value::Map(pairs) => {
+            let named = pairs
+                .iter()
+                .map(|(key, value)| Some((key.as_str()?, data(value))));
+            let listed = pairs.iter().map(|(key, value)| [data(key), data(value)]);
+            let object = named.collect::<Option<serde_json::Value>>();
+            let is_whole =
+                |it: &serde_json::Value| it.as_object().is_some_and(|it| it.len() == pairs.len());
+            object
+                .filter(is_whole)
+                .unwrap_or_else(|| json!({"pairs": Vec::from_iter(listed)}))
+        }
     }
 }
 

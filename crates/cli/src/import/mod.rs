@@ -17,7 +17,7 @@ use std::{
     thread,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use hither_client::{Client, Options, Protocol};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -28,11 +28,11 @@ use self::{
     report::Report,
     writer::Writer,
 };
-use crate::{output::print, target::Target};
+use crate::{exit::Exit, output::print, target::Target};
 
 const NOTES: &str = "\
 The source is only read. The tenant is the user in --url. The exit code is 0 if everything was
-carried over, 3 if the report names something that was not, and 1 if the import broke off.
+carried over, 3 if the report names something that was not, and another if the import broke off.
 
 Examples:
   hither import redis://old.example:6379 --url redis://shop@127.0.0.1:6380
@@ -122,7 +122,9 @@ fn connect_source(url: &str) -> Result<Client> {
         .command("PING")
         .is_err_and(|error| error.code() == Some("NOAUTH"))
     {
-        bail!("the source wants a password; set HITHER_SOURCE_PASSWORD, or put it in its URL");
+        let advice =
+            "the source wants a password; set HITHER_SOURCE_PASSWORD, or put it in its URL";
+        return Err(Exit::Refused.because(advice));
     }
     // Where the source knows this, reading a key does not save it from eviction.
     let _ = client.command(("CLIENT", "NO-TOUCH", "ON"));

@@ -90,10 +90,6 @@ impl Reason {
 #[derive(Debug)]
 pub struct Incomplete;
 
-impl Incomplete {
-    pub const EXIT_CODE: u8 = 3;
-}
-
 impl fmt::Display for Incomplete {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("not everything was carried over")

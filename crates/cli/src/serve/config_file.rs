@@ -4,58 +4,50 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Command, FromArgMatches};
-use hither_server::Settings;
+use hither_server::{Setting, Settings};
 use toml::{Spanned, Value};
+
+const PASSWORD: &str = "password";
+/// Redis's name for it.
+const PASSWORD_ALIAS: &str = "requirepass";
 
 /// The settings from the flags, the environment and the file, and the file's password.
 pub fn apply(path: &Path) -> Result<(Settings, Option<String>)> {
     let text = read(path)
         .with_context(|| format!("cannot read the configuration file {}", path.display()))?;
     let place = |position: usize| {
-        let line = text
-            .bytes()
-            .take(position)
-            .filter(|&byte| byte == b'\n')
-            .count()
-            + 1;
-        format!("{}, line {line}", path.display())
+        let breaks = text.bytes().take(position).filter(|&byte| byte == b'\n');
+        format!("{}, line {}", path.display(), breaks.count() + 1)
     };
     // The parser's own report quotes the line, which may hold the password.
     let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
-        anyhow!(
-            "{}: {}",
-            place(error.span().map_or(0, |span| span.start)),
-            error.message()
-        )
+        let place = place(error.span().map_or(0, |span| span.start));
+        let cause = error.message().trim_end().replace('\n', ", ");
+        anyhow!("{place}: {cause}. A line of TOML looks like: memory = \"8GiB\"")
     })?;
-    let mut command = super::Args::augment_args(Command::new("serve"));
-    let (mut password, mut names) = (None, BTreeSet::new());
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|(key, _)| key.span().start);
+    let mut file = File {
+        command: super::Args::augment_args(Command::new("serve")),
+        password: None,
+        names: BTreeSet::new(),
+    };
     for (key, value) in entries {
-        let name = key.get_ref().to_ascii_lowercase().replace('_', "-");
-        if !names.insert(name.clone()) {
-            bail!("{}: `{name}` is set twice", place(key.span().start));
-        }
-        // As a number, 0x10 and 1_000 would silently become other passwords.
-        if name == "password" && !value.is_str() {
-            bail!("{}: put the password in quotes", place(key.span().start));
-        }
-        let value =
-            plain(value).with_context(|| format!("{}: `{name}`", place(key.span().start)))?;
-        match name.as_str() {
-            "password" => password = Some(value),
-            _ => {
-                command =
-                    with_default(command, &name, value).with_context(|| place(key.span().start))?
-            }
-        }
+        file = (file.with(key.get_ref(), value)).with_context(|| place(key.span().start))?;
     }
-    let matches = command.try_get_matches_from(&crate::Invocation::current().arguments)?;
-    Ok((Settings::from_arg_matches(&matches)?, password))
+    let arguments = &crate::Invocation::current().arguments;
+    let matches = file.command.try_get_matches_from(arguments)?;
+    Ok((Settings::from_arg_matches(&matches)?, file.password))
+}
+
+pub fn is_readable_by_all(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o004 != 0)
 }
 
 fn read(path: &Path) -> Result<String> {
@@ -64,6 +56,52 @@ fn read(path: &Path) -> Result<String> {
         .filter(|text| !text.contains('\0'));
     let text = text.context("it is not UTF-8 text; save it with that encoding")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// What the lines so far have said.
+struct File {
+    command: Command,
+    password: Option<String>,
+    names: BTreeSet<&'static str>,
+}
+
+impl File {
+    fn with(mut self, key: &str, value: Value) -> Result<Self> {
+        ensure!(
+            !value.is_table(),
+            "`{key}` is a section, and the file has none; put each setting at the top"
+        );
+        let setting = find(key)?;
+        let name = setting.map_or(PASSWORD, Setting::name);
+        ensure!(self.names.insert(name), "`{name}` is set twice");
+        let Some(setting) = setting else {
+            // As a number, 0x10 and 1_000 would silently become other passwords.
+            let password = value.as_str().context("put the password in quotes")?;
+            self.password = Some(password.to_owned());
+            return Ok(self);
+        };
+        let value = plain(value).with_context(|| format!("`{key}`"))?;
+        if let Err(reason) = setting.parse(&value) {
+            bail!("`{key}` cannot be {value:?}: {reason}");
+        }
+        let default = &*value.leak();
+        self.command = (self.command).mut_arg(setting.field(), |flag| flag.default_value(default));
+        Ok(self)
+    }
+}
+
+/// `None` for the password, which has no flag.
+fn find(key: &str) -> Result<Option<Setting>> {
+    let name = key.to_ascii_lowercase().replace('_', "-");
+    if name == PASSWORD || name == PASSWORD_ALIAS {
+        return Ok(None);
+    }
+    let unknown = || {
+        let names = Setting::all().flat_map(Setting::names);
+        let nearest = crate::usage::nearest(&name, names.chain([PASSWORD, PASSWORD_ALIAS]));
+        format!("there is no setting `{key}`; the nearest is `{nearest}`")
+    };
+    Setting::find(&name).map(Some).with_context(unknown)
 }
 
 fn plain(value: Value) -> Result<String> {
@@ -76,29 +114,4 @@ fn plain(value: Value) -> Result<String> {
             other.type_str()
         ),
     }
-}
-
-fn with_default(command: Command, name: &str, value: String) -> Result<Command> {
-    let settings = Settings::augment_args(Command::new("serve").no_binary_name(true));
-    let Some(flag) = settings
-        .get_arguments()
-        .find(|flag| flag.get_long() == Some(name))
-    else {
-        let names = settings
-            .get_arguments()
-            .filter_map(|flag| flag.get_long())
-            .chain(["password"]);
-        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(known, name));
-        bail!(
-            "there is no setting `{name}`; the nearest is `{}`",
-            nearest.unwrap_or_default()
-        );
-    };
-    let id = flag.get_id().clone();
-    if let Err(error) = settings.try_get_matches_from([format!("--{name}={value}")]) {
-        let reason = std::error::Error::source(&error)
-            .map_or_else(|| error.kind().to_string(), ToString::to_string);
-        bail!("`{name}` cannot be \"{value}\": {reason}");
-    }
-    Ok(command.mut_arg(id, |flag| flag.default_value(&*value.leak())))
 }

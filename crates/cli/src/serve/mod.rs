@@ -1,18 +1,23 @@
 //! `hither serve`: runs the server until it is told to stop.
 
 mod config_file;
+mod environment;
+mod log;
+mod ready;
+mod supervisor;
 
 use std::{cell::RefCell, env, io::Write, os::unix::ffi::OsStringExt, path::PathBuf};
 
 use anyhow::{Context, Result};
-
-use hither_server::{Server, Settings, human_size};
+use hither_server::{LogFormat, Server, Settings};
+use indicatif::ProgressDrawTarget;
 use signal_hook::{
-    consts::{SIGINT, SIGTERM, SIGXFSZ},
+    consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ},
     iterator::Signals,
 };
 
-use crate::progress::counted;
+use self::log::{Line, Log};
+use crate::exit::Exit;
 
 const EXAMPLES: &str = "\
 The operator's password comes from HITHER_PASSWORD, or from `password` in the configuration file.
@@ -21,6 +26,7 @@ A flag overrides its variable, which overrides the file.
 Examples:
   hither serve
   hither serve --dir /var/lib/hither --fsync always
+  hither serve --config /etc/hither/hither.toml --log-format json
   HITHER_PASSWORD=secret hither serve --bind 0.0.0.0 --memory 8GiB";
 
 #[derive(clap::Args)]
@@ -34,25 +40,56 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (settings, filed_password) = match &args.config {
-        Some(path) => config_file::apply(path)?,
-        None => (args.settings, None),
-    };
-    let password = env::var_os("HITHER_PASSWORD").filter(|password| !password.is_empty());
-    let password = password
-        .map(OsStringExt::into_vec)
-        .or(filed_password.map(String::into_bytes));
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .init();
+    let mut format = args.settings.log_format;
+    let outcome = configure(&args).and_then(|(settings, filed_password)| {
+        format = settings.log_format;
+        let _log = Log::start(settings.log_level.clone(), format)?;
+        environment::warn_of_unknown_variables();
+        if let Some(path) = args.config.as_ref().filter(|_| filed_password.is_some())
+            && config_file::is_readable_by_all(path)
+        {
+            let file = path.display();
+            tracing::warn!(%file, "every user can read the password in this file; chmod o-r it");
+        }
+        let password = env::var_os("HITHER_PASSWORD").filter(|password| !password.is_empty());
+        let password = password.map(OsStringExt::into_vec);
+        serve(
+            &settings,
+            password.or(filed_password.map(String::into_bytes)),
+        )
+    });
+    outcome.map_err(|error| match format {
+        LogFormat::Text => error,
+        LogFormat::Json => {
+            let line = Line::new(tracing::Level::ERROR, format!("{error:#}"));
+            let _ = std::io::stderr().write_all(line.render(format).as_bytes());
+            Exit::of(&error).because("")
+        }
+    })
+}
+
+/// The settings, and the password in the file.
+fn configure(args: &Args) -> Result<(Settings, Option<String>)> {
+    match &args.config {
+        Some(path) => config_file::apply(path).map_err(|error| Exit::Usage.because(error)),
+        None => Ok((args.settings.clone(), None)),
+    }
+}
+
+fn serve(settings: &Settings, password: Option<Vec<u8>>) -> Result<()> {
     let signals = RefCell::new(Signals::new([SIGINT, SIGTERM])?);
-    // A file that reaches its limit is a full disk, and no reason to stop serving reads.
-    signal_hook::flag::register(SIGXFSZ, std::sync::Arc::default())?;
+    // Neither is a reason to stop serving: a file that reaches its limit is only a full disk, and a
+    // hang-up comes from a closed terminal or a tool that rotates logs.
+    for ignored in [SIGXFSZ, SIGHUP] {
+        signal_hook::flag::register(ignored, std::sync::Arc::default())?;
+    }
 
     let compiler = crate::Invocation::current().compiler();
     let compiler = compiler.with_engine_cache(settings.engine_cache.as_deref());
     let bar = crate::progress::bytes("Loading", 0);
+    if settings.log_format == LogFormat::Json {
+        bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
     let progress = |done_bytes, total_bytes| {
         bar.set_length(total_bytes);
         bar.set_position(done_bytes);
@@ -71,65 +108,13 @@ pub fn run(args: Args) -> Result<()> {
     );
     bar.finish_and_clear();
     let server = server?;
-    let mut message = format!(
-        "Hither is ready on {}\n{}\n",
-        places(&server, &settings),
-        whereabouts(&server, &settings)
-    );
-    if password.is_none() {
-        message +=
-            "There is no password, so only this machine may connect. HITHER_PASSWORD sets one.\n";
-    }
+    supervisor::notify("READY=1");
+    let message = ready::message(&server, settings, password.is_some());
     // The server is of use even where nobody reads its output.
     let _ = std::io::stdout().write_all(message.as_bytes());
 
     signals.into_inner().forever().next();
     tracing::info!("stopping");
+    supervisor::notify("STOPPING=1");
     server.close().context("the last writes may be lost")
-}
-
-fn places(server: &Server, settings: &Settings) -> String {
-    let mut places = server.address().to_string();
-    places += &format!(
-        " with {} {}",
-        server.workers(),
-        if server.workers() == 1 {
-            "worker"
-        } else {
-            "workers"
-        }
-    );
-    places += &format!(" and {} of memory", human_size(server.memory_bytes()));
-    places.extend(
-        settings
-            .socket
-            .as_ref()
-            .map(|path| format!(", Unix socket at {}", path.display())),
-    );
-    places.extend(
-        server
-            .tls_address()
-            .map(|address| format!(", TLS on {address}")),
-    );
-    places
-}
-
-fn whereabouts(server: &Server, settings: &Settings) -> String {
-    let (Some(directory), Some(found)) = (&settings.dir, server.recovered()) else {
-        return "Data lives in memory only, and is lost when the server stops.".to_owned();
-    };
-    let fsync = settings.fsync.unwrap_or_default().name();
-    let kept = format!(
-        "Data is kept in {} with --fsync {fsync}.",
-        directory.display()
-    );
-    match found.tenants {
-        0 => kept,
-        tenants => format!(
-            "{kept} Loaded {} of {} in {:.2} s.",
-            counted(found.keys, "key"),
-            counted(tenants as u64, "tenant"),
-            found.time.as_secs_f64()
-        ),
-    }
 }

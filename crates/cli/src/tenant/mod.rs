@@ -33,40 +33,69 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Action {
     /// Creates a tenant, and prints its password if none is given
+    #[command(
+        after_help = "Examples:\n  hither tenant create shop --memory 64mb --weight 2\n  hither tenant create cache --eviction allkeys-lru --json"
+    )]
     Create {
+        /// The tenant's name
         name: String,
         #[command(flatten)]
         settings: Settings,
     },
     /// Changes a tenant's settings, with effect at once
+    #[command(after_help = "Examples:\n  hither tenant set shop --memory 1GiB --cpu-limit 100")]
     #[command(mut_group("Settings", |group| group.required(true)))]
     Set {
+        /// The tenant's name
         name: String,
         #[command(flatten)]
         settings: Settings,
     },
     /// Lists the tenants and their settings
+    #[command(after_help = "Examples:\n  hither tenant list\n  hither tenant list --json")]
     List,
     /// Shows what a tenant has used, in all and for each function
+    #[command(
+        after_help = "Examples:\n  hither tenant usage shop\n  hither tenant usage --url redis://shop@127.0.0.1 --json"
+    )]
     Usage {
-        /// [default: the tenant that logs in]
+        /// The tenant's name [default: the tenant that logs in]
         name: Option<String>,
     },
     /// Removes a tenant with all of its data, and closes its connections
-    Drop { name: String },
+    #[command(after_help = "Examples:\n  hither tenant drop shop")]
+    Drop {
+        /// The tenant's name
+        name: String,
+    },
+    /// Gives a tenant new, empty memory, even if a client has corrupted the old. Its libraries and logins stay
+    #[command(after_help = "Examples:\n  hither tenant reset shop")]
+    Reset {
+        /// The tenant's name
+        name: String,
+    },
     /// Adds or changes a further login, whose user name is TENANT/LOGIN
+    #[command(after_help = "Examples:\n  hither tenant login-set shop web --role call-only")]
     LoginSet {
+        /// The tenant's name
         tenant: String,
+        /// The login's own name
         login: String,
         /// What the login may do; a new login needs one
         #[arg(long, value_parser = PossibleValuesParser::new(["full", "read-only", "call-only"]))]
         role: Option<String>,
-        /// [default: generated for a new login]
+        /// Its password [default: generated for a new login]
         #[arg(long)]
         password: Option<String>,
     },
     /// Removes a further login
-    LoginDrop { tenant: String, login: String },
+    #[command(after_help = "Examples:\n  hither tenant login-drop shop web")]
+    LoginDrop {
+        /// The tenant's name
+        tenant: String,
+        /// The login's own name
+        login: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -118,6 +147,7 @@ impl ToWords for Action {
             Self::List => "LIST".push_to(words),
             Self::Usage { name } => ("USAGE", name).push_to(words),
             Self::Drop { name } => ("DROP", name).push_to(words),
+            Self::Reset { name } => ("RESET", name).push_to(words),
             Self::LoginSet {
                 tenant,
                 login,
@@ -151,6 +181,7 @@ pub fn run(
         Action::Create { name, .. } => changed("Created", &name, &reply, json),
         Action::Set { name, .. } => changed("Changed", &name, &reply, json),
         Action::Drop { name } => changed("Dropped", &name, &reply, json),
+        Action::Reset { name } => changed("Emptied", &name, &reply, json),
         Action::LoginSet { tenant, login, .. } => {
             changed("Set", &format!("{tenant}/{login}"), &reply, json)
         }

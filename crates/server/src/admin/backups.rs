@@ -109,7 +109,7 @@ impl Admin<'_> {
         let loaded = transfer.load(saved, room).await?;
         let tenant = self.fitting_tenant(name, quotas).await?;
         self.install(&tenant, catalog, loaded).await?;
-        tracing::info!("restored the tenant {name} from a backup");
+        super::tenant_changes::audit("restored a tenant from a backup", name, None);
         self.out.ok();
         Ok(())
     }

@@ -148,6 +148,10 @@ pub(super) fn valid_name(word: &[u8]) -> Result<&str, Error> {
         })
 }
 
+pub(super) fn audit(what: &str, tenant: &str, login: Option<&str>) {
+    tracing::info!(target: crate::OPERATOR_LOG, tenant, login, "{what}");
+}
+
 /// The password that was given, or a new one together with its text.
 fn given_or_generated(password: Option<Password>) -> (Password, Option<String>) {
     password
@@ -176,7 +180,7 @@ impl Admin<'_> {
                 .tenants
                 .create(name, login, changes.applied_to(Quotas::default()));
         *created.map_err(Error::new)?.file_ticket.lock() = ticket;
-        tracing::info!("created the tenant {name}");
+        audit("created a tenant", name, None);
         self.reply_with(generated);
         Ok(())
     }
@@ -215,6 +219,7 @@ impl Admin<'_> {
                 }),
             );
         }
+        audit("changed a tenant", &tenant.name, None);
         self.out.ok();
         Ok(())
     }
@@ -227,7 +232,7 @@ impl Admin<'_> {
             ));
         }
         if self.shared.tenants.remove(&name).await {
-            tracing::info!("dropped the tenant {name}");
+            audit("dropped a tenant", &name, None);
         }
         self.out.ok();
         Ok(())
@@ -256,6 +261,7 @@ impl Admin<'_> {
                 password: Some(password),
             }),
         );
+        audit("set a login", &tenant.name, Some(name));
         if role != Role::Full {
             self.shared
                 .tenants
@@ -278,7 +284,7 @@ impl Admin<'_> {
             let store = tenant.store();
             (ledger.sync(store.version(), store.losses()).await).map_err(super::unsaved)?;
         }
-        tracing::info!("emptied the tenant {}", tenant.name);
+        audit("emptied a tenant", &tenant.name, None);
         self.out.ok();
         Ok(())
     }
@@ -289,6 +295,7 @@ impl Admin<'_> {
             .login(name)
             .ok_or_else(|| Error::new(format!("ERR no such login '{}/{name}'", tenant.name)))?;
         tenant.set_login(name, None);
+        audit("dropped a login", &tenant.name, Some(name));
         self.shared
             .tenants
             .shut_out(&tenant, name)

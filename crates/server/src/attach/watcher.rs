@@ -164,7 +164,8 @@ impl Watcher {
         let (owner, name) = (self.place.owner, &self.place.tenant.name);
         if self.store.lock_owner() == Some(owner) {
             tracing::info!(
-                "process {} died while writing to the tenant {name}; repairing",
+                tenant = name,
+                "process {} died while writing; repairing",
                 self.pid
             );
         }

@@ -101,6 +101,8 @@ impl Session {
         match proof {
             Some(proof) => self.log_in(proof),
             None => {
+                // Not the user's name, which may be a password that was typed in the wrong place.
+                tracing::warn!(peer = self.card.ends.peer, "refused a login");
                 sleep(Duration::from_millis(WRONG_PASSWORD_DELAY_MS)).await;
                 Err(wrong_password())
             }
@@ -175,6 +177,12 @@ impl Session {
                 self.card.task.join(tenant.share.clone());
             }
         }
+        tracing::debug!(
+            peer = self.card.ends.peer,
+            tenant = tenant.name,
+            login = name,
+            "logged in"
+        );
         self.login_deadline = None;
         Ok(())
     }

@@ -139,6 +139,7 @@ impl Connection {
                     .session
                     .refuse(None, &hither_store::Error::OutOfMemory.into()),
                 Stop::Invalid(error) => {
+                    tracing::debug!(peer = self.session.card.ends.peer, %error, "closed a connection for a malformed request");
                     Error::new(format!("ERR Protocol error: {error}")).reply(&mut self.session.out);
                     self.session.closing = true;
                 }

@@ -44,7 +44,7 @@ pub(crate) async fn tend_casualties(shared: Arc<Shared>) {
             tenant.share.bill(started.elapsed());
             let rest = result.map_or_else(
                 |error| {
-                    tracing::error!("cannot rebuild the tenant {}: {error}", tenant.name);
+                    tracing::error!(tenant = tenant.name, %error, "cannot rebuild a tenant");
                     AFTER_FAILURE
                 },
                 |()| Duration::ZERO,
@@ -96,7 +96,8 @@ async fn rebuild(shared: &Shared, tenant: &Arc<Tenant>) -> Result<(), String> {
             Succession::Rebuilt(loaded.version),
         )?;
         tracing::warn!(
-            "the memory of the tenant {name} was corrupt, and has been rebuilt from the journal"
+            tenant = name,
+            "the memory of a tenant was corrupt, and has been rebuilt from the journal"
         );
         Ok(new)
     };

@@ -151,9 +151,9 @@ impl Tenants {
             let failures = compiling.await;
             if let Some(tenant) = owner.upgrade() {
                 tenant.store().note_deployment();
-                failures
-                    .iter()
-                    .for_each(|it| tracing::error!("in the tenant {}, {it}", tenant.name));
+                failures.iter().for_each(|it| {
+                    tracing::error!(tenant = tenant.name, error = it, "cannot restore a library")
+                });
             }
             sender.send(failures);
         });

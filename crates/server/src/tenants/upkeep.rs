@@ -67,9 +67,9 @@ impl Bell {
             .find(|(owner, _)| Some(*owner) == tenant.store().lock_owner());
         if let Some((_, client)) = holder {
             tracing::warn!(
-                "process {} holds the writer lock of the tenant {}, and may be stopped",
-                client.pid,
-                tenant.name
+                tenant = tenant.name,
+                "process {} holds the writer lock, and may be stopped",
+                client.pid
             );
         }
     }
@@ -151,8 +151,8 @@ async fn look_after(store: Arc<Store>, bell: Bell, mut hoard: Hoard) {
                     .filter(|_| !std::mem::replace(&mut corrupt, true))
                 {
                     tracing::error!(
-                        "the memory of the tenant {0} is corrupt; TENANT RESET {0} empties it",
-                        tenant.name
+                        tenant = tenant.name,
+                        "the memory of a tenant is corrupt; TENANT RESET empties it"
                     );
                 }
                 next_round = None;

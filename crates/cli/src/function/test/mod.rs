@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use hither_client::{Client, Error, Value};
 use hither_launch::Server;
+use serde_json::json;
 
 use self::cases::{Case, Request, Step};
 use super::{
@@ -19,12 +20,15 @@ use super::{
     project::{Project, files_in, within},
     show::show,
 };
-use crate::output::print;
+use crate::output::Output;
 
 const EXTENSION: &str = "cases";
 
 /// Builds a library and runs its tests/*.cases against a private store
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hither fn test\n  hither fn test counter.js --cases counter.cases --only expires --logs"
+)]
 pub struct Arguments {
     /// The project's directory, or one .js, .ts, .c or .wasm file
     #[arg(default_value = ".")]
@@ -41,29 +45,34 @@ pub struct Arguments {
     /// Show what was logged in every case, and not only in those that fail
     #[arg(long)]
     logs: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = Project::find(&arguments.path)?;
     let cases = choose_cases(arguments, &project)?;
     let mut stage = Stage::start(language::build(&project)?, arguments.cpu_limit)?;
-    let mut failed = 0;
+    let (output, mut failed, mut results) = (arguments.output, 0, Vec::new());
     for (file, case) in &cases {
         let (failure, logged) = stage.run(file, case)?;
         let verdict = if failure.is_some() { "FAILED" } else { "ok" };
-        print(format!("{verdict:6} {}", case.name))?;
+        output.text(format!("{verdict:6} {}", case.name))?;
+        results.push(json!({
+            "name": case.name, "file": file.display().to_string(), "failure": failure,
+            "logs": Vec::from_iter(logged.iter().map(Entry::to_json)),
+        }));
         let logged = logged
             .iter()
             .filter(|_| failure.is_some() || arguments.logs);
         for detail in failure.iter().cloned().chain(logged.map(Entry::show)) {
-            print(indent(&detail))?;
+            output.text(indent(&detail))?;
         }
         failed += usize::from(failure.is_some());
     }
-    print(format!(
-        "\n{} passed, {failed} failed",
-        cases.len() - failed
-    ))?;
+    let passed = cases.len() - failed;
+    let data = json!({"passed": passed, "failed": failed, "cases": results});
+    output.result(format!("\n{passed} passed, {failed} failed"), data)?;
     ensure!(failed == 0, "not every case passed");
     Ok(())
 }

@@ -34,8 +34,7 @@ impl Admin<'_> {
         let current = &self.shared.settings;
         for (setting, source) in plan.settings {
             let value = source.value(setting);
-            tracing::info!(
-                name = setting.name(),
+            tracing::info!(target: crate::OPERATOR_LOG, name = setting.name(),
                 value = value.text(),
                 "changed a setting"
             );
