@@ -3,11 +3,13 @@
 mod backpressure;
 mod bad_input;
 mod collections;
+mod config;
 mod descriptors;
 mod eviction;
 pub mod fixtures;
 mod isolation;
 mod limits_page;
+mod log;
 mod logins;
 mod memory;
 mod oversubscription;

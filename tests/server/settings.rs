@@ -57,6 +57,17 @@ fn a_fault_in_the_file_is_named_with_its_line_and_never_shows_the_password() {
         ("password = hunter2", "line 1"),
         ("password = 1_000", "line 1: put the password in quotes"),
         ("password = ''", "password must have 1 to 512 bytes"),
+        ("port 6379", "A line of TOML looks like"),
+        ("fsync = 'often'", "it is one of always, everysec, never"),
+        (
+            "pin = 'maybe'",
+            "`pin` cannot be \"maybe\": value was not a boolean",
+        ),
+        ("maxmemory = '1gb'", "the nearest is `memory`"),
+        (
+            "loglevel = 'warn'\nlog-level = 'off'",
+            "line 2: `log-level` is set twice",
+        ),
         ("tls-port = 0", "TLS needs all of"),
     ];
     for (file, wanted) in faults {
@@ -93,24 +104,21 @@ fn the_start_says_what_is_not_kept_and_who_may_connect() {
 }
 
 #[test]
-fn the_manual_names_every_flag_with_its_variable() {
-    let help = String::from_utf8(cli().args(["serve", "--help"]).output().unwrap().stdout).unwrap();
-    let manual = include_str!("../../docs/server.md");
-    let flags = help
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("--")?.split([' ', '[']).next());
-    let mut count = 0;
-    for flag in flags {
-        let variable = format!("HITHER_{}", flag.to_uppercase().replace('-', "_"));
-        assert!(
-            help.contains(&variable),
-            "--{flag} has no variable {variable}"
-        );
-        assert!(
-            manual.contains(&format!("| `--{flag}")),
-            "add --{flag} to docs/server.md"
-        );
-        count += 1;
+fn the_file_takes_redis_names_and_the_packaged_one_works() {
+    let file = "loglevel = 'Verbose'\nauto_aof_rewrite_min_size = '1MB'\nrequirepass = 'p'";
+    let server = with_file(file, Launch::hither(BINARY)).unwrap();
+    let mut client = server.options().password("p").connect().unwrap();
+    let settings = run(&mut client, "CONFIG GET log-level snapshot-after");
+    assert_eq!(settings.field("log-level"), Some(&bulk("debug")));
+    assert_eq!(settings.field("snapshot-after"), Some(&bulk("1048576")));
+
+    // Each setting in it is a comment until the operator wants it.
+    let packaged = include_str!("../../packaging/hither.toml").lines();
+    let keys =
+        Vec::from_iter(packaged.filter_map(|it| it.trim_start_matches("# ").split_once(" = ")));
+    assert!(keys.len() > 5);
+    for (name, value) in keys.into_iter().filter(|it| it.0 != "password") {
+        let setting = hither_server::Setting::find(name).expect(name);
+        setting.parse(value.trim_matches('"')).expect(name);
     }
-    assert!(count >= 12);
 }

@@ -155,3 +155,23 @@ fn files_that_do_not_fit_are_named_at_the_start() {
         assert!(message.contains(wanted), "{message}");
     }
 }
+
+#[test]
+fn a_new_certificate_needs_no_restart_and_a_bad_one_changes_nothing() {
+    let (old, new) = (Identity::new(), Identity::new());
+    let (certificate, key) = (old.path("cert"), old.path("key"));
+    let flags = format!("--tls-port 0 --tls-cert {certificate} --tls-key {key}");
+    let server = Server::hither(&words(&flags));
+    let answers = |stream: &mut StreamOwned<_, _>| {
+        stream.write_all(b"PING\r\n").is_ok() && stream.read_exact(&mut [0; 7]).is_ok()
+    };
+    let half = format!("CONFIG SET tls-cert {}", new.path("cert"));
+    assert!(refused(&mut server.client(), &half).contains("with that certificate"));
+    let mut earlier = old.connect(&server);
+    assert!(answers(&mut earlier));
+
+    let whole = format!("{half} tls-key-file {}", new.path("key"));
+    assert_eq!(run(&mut server.client(), &whole), ok());
+    assert!(answers(&mut new.connect(&server)) && answers(&mut earlier));
+    assert!(!answers(&mut old.connect(&server)));
+}

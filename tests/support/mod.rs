@@ -23,10 +23,12 @@ pub use server::Server;
 /// The `hither` binary under test.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_hither");
 
-/// The `hither` command, with no password from this process's environment.
+/// The `hither` command, with no password or server from this process's environment.
 pub fn cli() -> Command {
     let mut command = Command::new(BINARY);
-    command.env_remove("HITHER_PASSWORD");
+    command
+        .env_remove("HITHER_PASSWORD")
+        .env_remove("HITHER_URL");
     command
 }
 

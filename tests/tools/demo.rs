@@ -42,6 +42,10 @@ fn an_edge_list_keeps_its_own_ids_and_a_bad_line_is_named() {
         [["9", "21"], ["3", "21"], ["1", "21"], ["0", "21"]]
     );
 
+    let output = succeed(cli().args(["demo", "--json"]).arg(file.path()));
+    let data: serde_json::Value = output.parse().unwrap();
+    assert_eq!([&data["node"], &data["ways"][3]["answer"]], [70, 21]);
+
     std::fs::write(&file, "1 2\n2 three\n").unwrap();
     let error = fail(cli().arg("demo").arg(file.path()));
     assert!(

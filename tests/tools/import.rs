@@ -406,7 +406,7 @@ fn mistakes_are_refused_before_anything_is_written() {
         .output()
         .unwrap();
     assert!(
-        output.status.code() == Some(1)
+        output.status.code() == Some(5)
             && String::from_utf8_lossy(&output.stderr).contains("NOPERM"),
         "{output:?}"
     );

@@ -1,6 +1,7 @@
 //! The command line and the load generator.
 
 mod bench;
+mod command_line;
 mod demo;
 mod import;
 mod launch;
@@ -23,7 +24,7 @@ fn succeed(command: &mut Command) -> String {
 fn fail(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(
-        matches!(output.status.code(), Some(1 | 2)),
+        matches!(output.status.code(), Some(1..=6)),
         "{command:?}: {output:?}"
     );
     assert_eq!(String::from_utf8_lossy(&output.stdout), "");

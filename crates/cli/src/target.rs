@@ -47,7 +47,7 @@ impl Target {
             Error::Login(_) if !options.has_password() => Exit::Refused
                 .because("the server wants a password; set HITHER_PASSWORD, or put it in --url"),
             Error::Login(reply) if reply.code() == "WRONGPASS" => Exit::Refused.because(
-                "the user name or the password is wrong (WRONGPASS); check HITHER_PASSWORD, or the \
+                "cannot log in: the user name or the password is wrong; check HITHER_PASSWORD, or the \
                  password in --url, which comes first. A tenant's name goes there too: redis://NAME@HOST",
             ),
             Error::Connect { address, cause } => Exit::NoServer.because(format!(

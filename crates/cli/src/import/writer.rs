@@ -11,6 +11,7 @@ use super::{
     reader::Item,
     report::{Outcome, Reason},
 };
+use crate::exit::Exit;
 
 /// How long an unfinished value outlives an import that was killed, in milliseconds.
 const DRAFT_LIFE_MS: u32 = 600_000;
@@ -182,6 +183,9 @@ fn reason(error: String) -> Result<Reason> {
     {
         cause if cause.starts_with("OOM ") => Ok(Reason::Full),
         _ if error.starts_with("ERR ") => Ok(Reason::Rejected(error)),
+        cause if cause.starts_with("NOPERM ") => {
+            Err(Exit::Refused.because(format!("{FAILED}: {error}")))
+        }
         _ => bail!("{FAILED}: {error}"),
     }
 }
