@@ -6,7 +6,8 @@ MAVEN := bash -c 'source scripts/places.sh; exec mvn "$$@"' mvn --batch-mode --q
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hither
 
 # $(call wheel,PROFILE,DIRECTORY) leaves one wheel there.
-wheel = rm -f $2/*.whl && MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 '$(CACHE)/maturin/bin/maturin' build --profile $1 --out $2
+wheel = rm -f $2/*.whl && python3 scripts/notices.py && \
+	MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 '$(CACHE)/maturin/bin/maturin' build --profile $1 --out $2
 # $(call unpack,DIRECTORY,TARGET) puts that wheel's package where the benchmarks import it from.
 unpack = rm -rf $2 && python3 -m zipfile --extract $1/*.whl $2
 
@@ -18,7 +19,7 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,OBJECT_BYTES,object-bytes) $(call flag,TIME_LIMIT,time-limit) $(if $(call is_on,$(FULL)),--full) \
 	$(if $(call is_on,$(or $(WRITE),$(FULL))),--write,--write target/bench/performance.md --like) docs/performance.md
 
-.PHONY: help demo test prove test-mpk test-python wheel build java bench lint release
+.PHONY: help demo test prove test-mpk test-python test-archive wheel archive build java bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
@@ -26,7 +27,9 @@ help:
 	@echo 'make prove   Check only the proofs.'
 	@echo 'make test-mpk  Run the tests of memory protection in QEMU, with and without protection keys.'
 	@echo 'make test-python  Run only the tests of the Python package.'
+	@echo 'make test-archive  Check only an archive, made from a debug build.'
 	@echo 'make wheel   Leave the Python wheel in target/wheels/.'
+	@echo 'make archive Leave the release archive in target/archive/.'
 	@echo 'make build   Leave $(HITHER) and target/libraries/NAME.wasm.'
 	@echo 'make java    Leave the jars for Java and for YCSB in target/release/java.'
 	@echo 'make bench   Sample every experiment. FULL=1 rewrites docs/performance.md, which has ONLY=NAME and more.'
@@ -40,15 +43,25 @@ test:
 	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
 	$(MAVEN) verify -Dhither.target="$(CURDIR)/target/debug"
-	@$(MAKE) --no-print-directory test-python
+	@$(MAKE) --no-print-directory test-python test-archive
 	@$(MAKE) --no-print-directory prove
 
 test-python:
 	@scripts/setup rust wasm valkey maturin pytest torch plasma
 	@$(call wheel,dev,target/debug/wheels)
+	scripts/test-package target/debug/wheels/*.whl
 	scripts/test-python target/debug/wheels/*.whl
 	@$(call unpack,target/debug/wheels,target/debug/python)
 	cargo test --workspace --locked --test experiments -- --ignored python tree_search trainer
+
+test-archive:
+	@scripts/setup rust wasm
+	cargo build --workspace --lib --bins --tests --locked
+	scripts/archive target/debug/hither target/debug/archive
+	scripts/test-package target/debug/archive/*.tar.gz
+
+archive: release
+	@scripts/archive $(HITHER) target/archive
 
 wheel:
 	@scripts/setup rust wasm maturin

@@ -27,7 +27,10 @@ const EXAMPLES: &[(&str, &str)] = &[
         "command|getkeysandflags",
         "COMMAND GETKEYSANDFLAGS GET loot",
     ),
-    ("config|set", "CONFIG SET maxmemory-policy allkeys-lru; CONFIG SET maxmemory-policy noeviction"),
+    (
+        "config|set",
+        "CONFIG SET maxmemory-policy allkeys-lru; CONFIG SET maxmemory-policy noeviction",
+    ),
     ("client|setinfo", "CLIENT SETINFO LIB-NAME other"),
     ("client|list", "CLIENT LIST ID ID; CLIENT LIST USER victim"),
     (

@@ -1,31 +1,35 @@
 """Maturin's build backend, which first installs what is missing, as every `make` target does."""
 
+import functools
 import os
 import subprocess
+import sys
 
 import maturin
 from maturin import (  # noqa: F401
-    build_sdist,
     get_requires_for_build_editable,
     get_requires_for_build_sdist,
     get_requires_for_build_wheel,
-    prepare_metadata_for_build_editable,
-    prepare_metadata_for_build_wheel,
 )
 
 os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 
-def _set_up():
-    if subprocess.run(["bash", "scripts/setup", "rust", "wasm"], check=False).returncode != 0:
-        raise SystemExit("Hither cannot be built until the tool named above is installed.")
+def _after_setup(hook):
+    """Even the metadata needs the notices, and gathering those needs Rust."""
+
+    @functools.wraps(hook)
+    def run(*arguments, **options):
+        if subprocess.run(["bash", "scripts/setup", "rust", "wasm"], check=False).returncode != 0:
+            raise SystemExit("Hither cannot be built until the tool named above is installed.")
+        subprocess.run([sys.executable, "scripts/notices.py"], check=True)
+        return hook(*arguments, **options)
+
+    return run
 
 
-def build_wheel(*arguments, **options):
-    _set_up()
-    return maturin.build_wheel(*arguments, **options)
-
-
-def build_editable(*arguments, **options):
-    _set_up()
-    return maturin.build_editable(*arguments, **options)
+build_editable = _after_setup(maturin.build_editable)
+build_sdist = _after_setup(maturin.build_sdist)
+build_wheel = _after_setup(maturin.build_wheel)
+prepare_metadata_for_build_editable = _after_setup(maturin.prepare_metadata_for_build_editable)
+prepare_metadata_for_build_wheel = _after_setup(maturin.prepare_metadata_for_build_wheel)

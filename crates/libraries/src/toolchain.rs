@@ -63,8 +63,9 @@ pub fn cache() -> PathBuf {
     cache.join("hither")
 }
 
-/// The directory of `cargo` and `rustc`, which is empty for those on the `PATH`.
-fn find_tools() -> Result<PathBuf, String> {
+/// The directory of `cargo` and `rustc`, which is empty for those on the `PATH`. The error says
+/// how to get the target.
+pub fn find_tools() -> Result<PathBuf, String> {
     let private = cache().join("wasm-rust");
     let candidates = [PathBuf::new(), private.join("bin")];
     let found = candidates.into_iter().find(|tools| has_target(tools));
