@@ -3,6 +3,7 @@
 mod client;
 mod conformance;
 mod consistency;
+mod datagrams;
 mod durability;
 mod functions;
 mod local;

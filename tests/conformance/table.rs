@@ -14,7 +14,10 @@ fn shared_commands() -> impl Iterator<Item = &'static Spec> {
         spec.group == Group::Tenant
             || spec.name.starts_with("placement")
             || spec.name == "fcall_placed"
-            || matches!(spec.name, "attach" | "waitkey" | "function|logs")
+            || matches!(
+                spec.name,
+                "attach" | "datagram" | "waitkey" | "function|logs"
+            )
     };
     hither_commands::all().filter(move |spec| !is_own(spec))
 }

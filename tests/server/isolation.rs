@@ -218,7 +218,9 @@ fn no_command_shows_or_changes_another_tenants_state() {
         }
         scripts.push(plain);
         // `ATTACH` works only on a Unix socket; the tests of local attach check what it hands over.
-        let mut has_run = spec.subcommands().next().is_some() || spec.name == "attach";
+        // `DATAGRAM` needs a UDP port, and the tests of that transport check what a token reaches.
+        let is_elsewhere = matches!(spec.name, "attach" | "datagram");
+        let mut has_run = spec.subcommands().next().is_some() || is_elsewhere;
         for (script, prelude) in scripts.iter().flat_map(|it| [(it, ""), (it, "SET loot 1")]) {
             let [beside, alone] = servers
                 .each_ref()

@@ -56,7 +56,9 @@ pub fn remote(py: Python<'_>, error: hither_client::Error) -> PyErr {
             return new(py, "InvalidError", advice);
         }
         Error::Url(_) | Error::EmptyCommand | Error::Misuse(_) => "InvalidError",
-        Error::Connect { .. } | Error::Tls(_) | Error::Unsent(_) => "UnreachableError",
+        Error::Connect { .. } | Error::Tls(_) | Error::Datagrams(_) | Error::Unsent(_) => {
+            "UnreachableError"
+        }
         Error::Login(_) => "RefusedError",
         Error::Timeout(_) => "ReplyTimeoutError",
         Error::Closed => "ServerGoneError",

@@ -25,6 +25,9 @@ pub enum Error {
     /// The certificates cannot be read, or the TLS handshake failed.
     #[error("TLS failed: {0}")]
     Tls(String),
+    /// The transport that was asked for is not to be had. The text names the remedy.
+    #[error("cannot use datagrams: {0}")]
+    Datagrams(String),
     /// The server wants a login, or refused the one that was given.
     #[error("cannot log in; check the user name and the password ({0})")]
     Login(ServerError),
@@ -81,6 +84,7 @@ impl Error {
                 cause: copy(cause),
             },
             Self::Tls(reason) => Self::Tls(reason.clone()),
+            Self::Datagrams(reason) => Self::Datagrams(reason.clone()),
             Self::Login(reply) => Self::Login(reply.clone()),
             Self::Server(reply) => Self::Server(reply.clone()),
             Self::Timeout(limit) => Self::Timeout(*limit),

@@ -35,4 +35,5 @@ pub use hither_resp::{Protocol, Value};
 pub use options::Options;
 pub use pipeline::{Pipeline, Replies};
 pub use placement::{Placement, PlacementCounts};
+pub use transport::Transport;
 pub use words::{ToWords, Words};

@@ -7,6 +7,8 @@ const LONGEST_NAME_BYTES: usize = b"punsubscribe".len();
 pub(crate) enum Nature {
     /// One prompt reply, and no trace on the connection.
     Plain,
+    /// The same, but it is about the connection or may wait, and so never goes in a datagram.
+    Streamed,
     Empty,
     /// Later requests on the connection wait for as long as it does.
     Blocking,
@@ -25,8 +27,21 @@ pub(crate) enum Change {
     Unwatch,
     Reset,
     Settings(Box<Settings>),
+    /// `DATAGRAM`, which replaces any token that the client has obtained for itself.
+    Token,
     /// Something that a new connection does not get back, such as `CLIENT TRACKING`.
     Other,
+}
+
+impl Change {
+    /// Whether the connection's token for datagrams may be worthless afterwards.
+    pub fn ends_token(&self) -> bool {
+        match self {
+            Self::Reset | Self::Token => true,
+            Self::Settings(settings) => settings.login.is_some(),
+            _ => false,
+        }
+    }
 }
 
 /// What a new connection gets back. `None` leaves a setting as it is.
@@ -67,9 +82,11 @@ impl Nature {
             b"unwatch" => Change::Unwatch,
             b"reset" => Change::Reset,
             b"quit" | b"attach" => Change::Other,
+            b"datagram" => Change::Token,
             b"select" => settings(|it| it.database = words.next().and_then(number)),
             b"auth" => settings(|it| it.login = login(words)),
             b"hello" if !is_alone => settings(|it| hello(words, it)),
+            b"hello" | b"wait" | b"waitaof" | b"shutdown" => return Self::Streamed,
             _ => return Self::Plain,
         })
     }
@@ -81,7 +98,7 @@ fn client<'a>(mut words: impl Iterator<Item = &'a [u8]>) -> Nature {
         b"setname" => Nature::Changing(settings(|it| it.name = words.next().map(text))),
         b"tracking" | b"caching" => Nature::Changing(Change::Other),
         b"reply" => Nature::Refused("this client needs every reply, so it refuses CLIENT REPLY"),
-        _ => Nature::Plain,
+        _ => Nature::Streamed,
     }
 }
 

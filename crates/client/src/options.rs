@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf, time::Duration};
 
 use tokio::sync::Semaphore;
 
-use crate::{AsyncClient, Client, Placement, Protocol, Result, transport::TrustCache};
+use crate::{AsyncClient, Client, Placement, Protocol, Result, Transport, transport::TrustCache};
 
 /// Adding `Duration::MAX` to the present would overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -52,6 +52,9 @@ pub struct Options {
     pub(crate) name: Option<String>,
     pub(crate) placement: Placement,
     pub(crate) ships_reads: bool,
+    pub(crate) transport: Transport,
+    pub(crate) interface: Option<String>,
+    pub(crate) busy_poll: Duration,
     pub(crate) connect_timeout: Duration,
     pub(crate) timeout: Option<Duration>,
     pub(crate) request_timeout: Option<Duration>,
@@ -65,7 +68,7 @@ impl Options {
     /// or `unix://[[USER]:PASSWORD@]/PATH`.
     ///
     /// Any of them takes the parameters `db`, `protocol` (2 or 3), `user`, `password`, `ca`,
-    /// `name` and `placement`.
+    /// `name`, `placement`, `transport`, `interface` and `busy_poll_us`.
     pub fn from_url(url: &str) -> Result<Self> {
         crate::url::parse(url)
     }
@@ -82,6 +85,9 @@ impl Options {
             name: None,
             placement: Placement::default(),
             ships_reads: true,
+            transport: Transport::default(),
+            interface: None,
+            busy_poll: Duration::ZERO,
             connect_timeout: Duration::from_secs(10),
             timeout: Some(Duration::from_secs(60)),
             request_timeout: None,
@@ -146,6 +152,25 @@ impl Options {
         self
     }
 
+    /// How requests travel. The default is [`Transport::Tcp`].
+    pub fn transport(mut self, transport: Transport) -> Self {
+        self.transport = transport;
+        self
+    }
+
+    /// The network interface that leads to the server, for [`Transport::Xdp`].
+    pub fn interface(mut self, name: impl Into<String>) -> Self {
+        self.interface = Some(name.into());
+        self
+    }
+
+    /// How long to poll for a reply before sleeping, on any transport. It trades CPU time for
+    /// latency. The default is not at all.
+    pub fn busy_poll(mut self, time: Duration) -> Self {
+        self.busy_poll = time;
+        self
+    }
+
     /// How long to wait for a connection, for its TLS handshake, and for a lost server to come
     /// back. The default is 10 s.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
@@ -207,6 +232,7 @@ impl fmt::Debug for Options {
             .field("database", &self.database)
             .field("protocol", &self.protocol)
             .field("placement", &self.placement)
+            .field("transport", &self.transport)
             .finish_non_exhaustive()
     }
 }

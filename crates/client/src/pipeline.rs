@@ -24,6 +24,7 @@ pub struct Pipeline {
     /// Whether the connection is left other than it was found, an open `MULTI` aside.
     leaves_state: bool,
     is_in_multi: bool,
+    is_streamed: bool,
     has_empty_command: bool,
     refusal: Option<&'static str>,
 }
@@ -55,6 +56,7 @@ impl Pipeline {
         words.encode_request(&mut self.encoded);
         match Nature::of(&words) {
             Nature::Plain => {}
+            Nature::Streamed => self.is_streamed = true,
             Nature::Empty => self.has_empty_command = true,
             Nature::Blocking => self.blocks |= !self.is_in_multi,
             Nature::Refused(reason) => self.refusal = Some(reason),
@@ -98,6 +100,14 @@ impl Pipeline {
     /// Whether later requests on the same connection would mean something else.
     pub(crate) fn changes_connection(&self) -> bool {
         self.leaves_state || self.is_in_multi
+    }
+
+    /// Whether these commands may go in a datagram that has room for so many bytes.
+    pub(crate) fn fits_packet(&self, room_bytes: usize) -> bool {
+        self.encoded.len() <= room_bytes
+            && self.changes.is_empty()
+            && !self.blocks
+            && !self.is_streamed
     }
 
     /// The number of commands.

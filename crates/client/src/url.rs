@@ -75,9 +75,15 @@ fn parameter(options: Options, name: &str, value: &str) -> Result<Options> {
         ("placement", _) => options.placement(
             (value.parse()).map_err(|_| bad("the placement must be adaptive, server or client"))?,
         ),
+        ("transport", _) => options
+            .transport((value.parse()).map_err(|_| bad("the transport must be tcp, udp or xdp"))?),
+        ("interface", _) => options.interface(value),
+        ("busy_poll_us", _) => options.busy_poll(std::time::Duration::from_micros(
+            (value.parse()).map_err(|_| bad("busy_poll_us must be a number"))?,
+        )),
         _ => {
             return Err(bad(
-                "the only parameters are db, protocol, user, password, ca, name and placement",
+                "the only parameters are db, protocol, user, password, ca, name, placement, transport, interface and busy_poll_us",
             ));
         }
     })
@@ -134,6 +140,8 @@ mod tests {
             ("redis://host?hunter2", "only parameters"),
             ("redis://host?protocol=4", "2 or 3"),
             ("redis://host?placement=hunter2", "adaptive, server"),
+            ("redis://host?transport=hunter2", "tcp, udp or xdp"),
+            ("redis://host?busy_poll_us=-1", "must be a number"),
             ("unix://relative.sock", "whole path"),
         ] {
             let error = parse(url).unwrap_err().to_string();

@@ -3,7 +3,7 @@
 use std::{
     ffi::{OsStr, OsString},
     io,
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener},
     path::PathBuf,
     process::Command,
 };
@@ -21,6 +21,7 @@ pub struct Launch {
     variables: Vec<(OsString, OsString)>,
     password: Option<String>,
     cores: Vec<usize>,
+    address: Option<IpAddr>,
 }
 
 impl Launch {
@@ -62,6 +63,12 @@ impl Launch {
         self
     }
 
+    /// Has it listen at this address of a private [`Network`](crate::Network), and not on loopback.
+    pub fn bind(mut self, address: IpAddr) -> Self {
+        self.address = Some(address);
+        self
+    }
+
     /// Keeps the server, and any process that it starts, on these cores.
     pub fn cores(mut self, cores: &[usize]) -> Self {
         self.cores = cores.to_vec();
@@ -88,6 +95,7 @@ impl Launch {
         if !self.args.iter().any(|arg| arg == "--port") {
             command.args(["--port", "0"]);
         }
+        command.args(self.address.map(|it| format!("--bind={it}")));
         for (name, _) in std::env::vars_os() {
             if name.as_encoded_bytes().starts_with(b"HITHER_") {
                 command.env_remove(name);
@@ -108,10 +116,16 @@ impl Launch {
     }
 
     fn start_valkey(&self) -> Result<Server, Error> {
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let host = self.address.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        let address = TcpListener::bind((host, 0))?.local_addr()?;
         let directory = tempfile::tempdir()?;
         let mut command = Command::new(valkey_program("valkey-server")?);
-        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]);
+        command.args([
+            "--bind",
+            &host.to_string(),
+            "--port",
+            &address.port().to_string(),
+        ]);
         command.args(["--save", "", "--appendonly", "no", "--dir"]);
         command.arg(directory.path());
         command.args(self.password.iter().flat_map(|it| ["--requirepass", it]));

@@ -5,6 +5,7 @@
 
 mod installed;
 mod launch;
+mod network;
 mod process;
 mod server;
 mod usage;
@@ -13,6 +14,7 @@ pub use installed::{
     benchmark_python, installed_directory, program, python_program, valkey_program,
 };
 pub use launch::Launch;
+pub use network::{Namespace, Network};
 pub use server::Server;
 
 /// Why a server did not start.

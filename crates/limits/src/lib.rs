@@ -7,6 +7,7 @@
 pub mod collections;
 pub mod commands;
 pub mod connections;
+pub mod datagrams;
 pub mod functions;
 pub mod journal;
 pub mod monitoring;

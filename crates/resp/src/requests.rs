@@ -88,6 +88,24 @@ impl Requests {
         }
     }
 
+    /// Throws away all input, and takes `bytes` in its place.
+    #[inline]
+    pub fn replace(&mut self, bytes: &[u8]) {
+        self.batch.clear();
+        self.spans.clear();
+        if self.bytes.len() < bytes.len() {
+            self.bytes.resize(bytes.len(), 0);
+        }
+        self.bytes[..bytes.len()].copy_from_slice(bytes);
+        (self.filled, self.cursor, self.partial) = (bytes.len(), 0, None);
+    }
+
+    /// Whether the input ends between two requests, and all of it has been parsed.
+    #[inline]
+    pub fn is_drained(&self) -> bool {
+        self.cursor == self.filled && self.partial.is_none()
+    }
+
     /// Replaces the batch with up to `most` further requests.
     #[inline]
     pub fn parse(&mut self, most: usize) -> Stop {

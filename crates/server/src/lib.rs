@@ -4,7 +4,7 @@
 //! runs their requests, `admin` answers those that are about the server rather than about data,
 //! `attach` looks after local clients, `durability` brings tenants back from the disk,
 //! `tenants` owns what they work on, `functions` calls the sandbox,
-//! `placement` decides which calls their clients finish, `channels` delivers messages, `net` moves bytes, and
+//! `placement` decides which calls their clients finish, `channels` delivers messages, `datagrams` and `net` move bytes, and
 //! `executor` shares the workers out.
 
 #![deny(unsafe_code)]
@@ -16,6 +16,7 @@ mod attach;
 mod capacity;
 mod channels;
 mod connection;
+mod datagrams;
 mod door;
 mod durability;
 mod executor;

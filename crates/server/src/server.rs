@@ -135,6 +135,11 @@ impl Server {
         self.shared.tls_address
     }
 
+    /// Where it takes datagrams, in words.
+    pub fn datagram_ports(&self) -> Option<&str> {
+        Some(&self.shared.datagrams.as_ref()?.description)
+    }
+
     /// The number of workers.
     pub fn workers(&self) -> usize {
         self.shared.executor.workers()
@@ -188,22 +193,28 @@ fn assemble(
     javascript_engine: &'static [u8],
 ) -> Result<Shared, StartError> {
     let (workers, memory_bytes) = (settings.worker_count(), settings.memory_bytes());
+    let (datagrams, devices) = crate::datagrams::listen(&settings, workers)?;
+    settings.udp_port = datagrams.as_ref().map(|it| it.first_port);
     // `CONFIG GET` shows what is in effect, and not that the choice was left to the server.
     (settings.workers, settings.memory) = (workers.try_into().ok(), Some(memory_bytes));
     (settings.port, settings.tls_port) = (address.port(), tls_address.map(|it| it.port()));
     settings.fsync.get_or_insert_default();
     crate::allocator::map_large_buffers();
-    let capacity = Capacity::new(workers);
+    let capacity = Capacity::new(workers, datagrams.as_ref().map_or(0, |it| it.files()));
     // Freeing has a thread of its own, so that it never waits behind slower work on arenas.
     let (background, disposer) = (Background::start("arenas")?, Background::start("disposer")?);
     let handle = disposer.clone();
     hither_store::set_disposer(move |thing| handle.submit(|| drop(thing)));
-    let executor = Executor::start(executor::Options {
-        workers,
-        pin: settings.pin,
-        steal: settings.steal,
-        spin_us: settings.spin_us.clone(),
-    })?;
+    let executor = Executor::start(
+        devices,
+        executor::Options {
+            busy_poll: settings.busy_poll,
+            workers,
+            pin: settings.pin,
+            steal: settings.steal,
+            spin_us: settings.spin_us.clone(),
+        },
+    )?;
     let operator_quotas = Quotas {
         memory_bytes,
         connections: capacity.most_connections.try_into().unwrap_or(u32::MAX),
@@ -233,6 +244,7 @@ fn assemble(
         disposer,
         executor,
         tenants,
+        datagrams,
         capacity,
     })
 }

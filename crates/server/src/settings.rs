@@ -73,6 +73,16 @@ declare! {
         /// Poll for this many microseconds before sleeping, which trades CPU time for latency
         #[arg(long, env = "HITHER_SPIN_US", value_name = "N", default_value = "0", value_parser = live(value_parser!(u32).range(..=1_000_000)))]
         pub spin_us: Live<u32>,
+        /// Never sleep: each worker takes a whole core, for the lowest latency on every transport
+        #[arg(long, env = "HITHER_BUSY_POLL", value_name = "yes|no", default_value = "no", num_args = 0..=1,
+              default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        pub busy_poll: bool,
+        /// Also take requests in UDP packets, which are not encrypted, on this port and one more for each further worker; 0 picks free ones
+        #[arg(long, env = "HITHER_UDP_PORT", value_name = "PORT")]
+        pub udp_port: Option<u16>,
+        /// Take those packets past the kernel on this interface, with AF_XDP. --udp-port then defaults to --port
+        #[arg(long, env = "HITHER_XDP", value_name = "INTERFACE")]
+        pub xdp: Option<String>,
         /// The least important lines to log
         #[arg(long, env = "HITHER_LOG_LEVEL", alias = "loglevel", value_name = "LEVEL", default_value = "info", ignore_case = true,
               value_parser = live(EnumValueParser::<LogLevel>::new()))]

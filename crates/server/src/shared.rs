@@ -26,6 +26,7 @@ pub(crate) struct Shared {
     /// Where large things are freed.
     pub disposer: Background,
     pub tenants: Tenants,
+    pub datagrams: Option<Arc<crate::datagrams::Datagrams>>,
     /// What tells attached clients that the server lives, if it has a Unix socket.
     pub lifeline: Option<std::os::fd::OwnedFd>,
     pub capacity: Arc<Capacity>,

@@ -20,6 +20,7 @@ pub fn message(server: &Server, settings: &Settings, has_password: bool) -> Stri
         .with("version", env!("CARGO_PKG_VERSION"))
         .with("address", server.address().to_string())
         .with("tls_address", server.tls_address().map(|it| it.to_string()))
+        .with("datagrams", server.datagram_ports())
         .with("workers", server.workers())
         .with("memory_bytes", server.memory_bytes());
     let notes = notes.into_iter().map(|note| Line::new(Level::INFO, note));
@@ -50,6 +51,7 @@ fn places(server: &Server, settings: &Settings) -> String {
             .tls_address()
             .map(|address| format!(", TLS on {address}")),
     );
+    places.extend(server.datagram_ports().map(|ports| format!(", {ports}")));
     places
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{AsyncClient, Shared};
+use crate::{Transport, channel::Channel};
 
 /// Connections that stay open while nobody has borrowed them.
 const IDLE_CONNECTIONS: usize = 16;
@@ -42,7 +43,7 @@ impl Pool {
                 shared,
                 ..owner.clone()
             },
-            None => owner.detached(),
+            None => owner.on(Channel::lazy(owner.options().transport(Transport::Tcp))),
         };
         client.is_dedicated = true;
         Lease {

@@ -52,7 +52,7 @@ struct Link {
 impl AsyncClient {
     /// Subscribes to channels. Whatever is published after this returns is received.
     pub async fn subscribe(&self, channels: impl ToWords) -> Result<AsyncSubscription> {
-        let options = self.options();
+        let options = self.options().transport(crate::Transport::Tcp);
         let mut subscription = AsyncSubscription {
             link: Some(Link::new(Connection::open(&options).await?)),
             options,

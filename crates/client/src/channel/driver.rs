@@ -16,14 +16,16 @@ use tokio::{
     time::{Instant, Sleep, sleep_until},
 };
 
-use super::{Backoff, Request, SharedSession, line::Line};
-use crate::{Error, Result, Value, transport::Connection};
+use super::{Backoff, Request, SharedSession, lanes::Lanes, line::Line};
+use crate::{Error, Result, transport::Connection};
 
 struct Driver {
     queue: Receiver<Request>,
     arrivals: Vec<Request>,
     line: Line,
+    lanes: Lanes,
     backoff: Backoff,
+    busy_poll: Duration,
     timeout: Option<Duration>,
     /// When the oldest request last got any further.
     progressed: Instant,
@@ -42,7 +44,9 @@ pub(super) async fn run(
         queue,
         arrivals: Vec::new(),
         line: Line::new(session.clone()),
+        lanes: Lanes::default(),
         backoff: Backoff::default(),
+        busy_poll: options.busy_poll,
         timeout: options.timeout,
         progressed: Instant::now(),
         patience: None,
@@ -105,8 +109,12 @@ impl Driver {
             self.progressed + self.timeout.unwrap_or_default()
         ));
         let mut can_send = true;
+        self.lanes = Lanes::default();
         poll_fn(|context| {
             loop {
+                if (connection.packets.as_mut()).is_some_and(|it| it.poll_receive(context)) {
+                    self.deliver(connection)?;
+                }
                 // Reading comes first, so that nothing is sent into a connection known to be closed.
                 while connection.poll_receive(context)?.is_ready() {
                     self.deliver(connection)?;
@@ -114,12 +122,15 @@ impl Driver {
                 if self.poll_queue(context).is_ready() {
                     return Poll::Ready(Ok(()));
                 }
-                match can_send.then(|| self.line.poll_send(context, connection)) {
+                match can_send.then(|| self.lanes.poll_send(context, &mut self.line, connection)) {
                     Some(Poll::Ready(Ok(true))) => self.progressed = Instant::now(),
                     Some(Poll::Ready(Ok(false))) => {}
                     // The failure shows again in the read, after the server's last words.
                     Some(Poll::Ready(Err(_))) => can_send = false,
-                    _ => return self.poll_overdue(context, alarm.as_mut()).map(Err),
+                    _ => {
+                        self.prepare_to_wait(context, connection);
+                        return self.poll_overdue(context, alarm.as_mut()).map(Err);
+                    }
                 }
             }
         })
@@ -127,15 +138,25 @@ impl Driver {
     }
 
     fn deliver(&mut self, connection: &mut Connection) -> Result<()> {
-        while let Some(reply) = connection.decode()? {
-            if !matches!(reply, Value::Push(_)) {
-                self.line.answer(reply)?;
-                self.backoff.reset();
-                self.patience = None;
-            }
+        if self.lanes.deliver(&mut self.line, connection)? {
+            self.backoff.reset();
+            self.patience = None;
         }
         self.progressed = Instant::now();
         Ok(())
+    }
+
+    fn prepare_to_wait(&self, context: &mut Context<'_>, connection: &mut Connection) {
+        if let Some(packets) = &mut connection.packets {
+            packets.poll_retry(context);
+        }
+        if !self.busy_poll.is_zero()
+            && self.line.len() > 0
+            && self.progressed.elapsed() < self.busy_poll
+        {
+            // Unlike a plain wake, this has the runtime look at its sockets before the next turn.
+            let _ = pin!(tokio::task::yield_now()).poll(context);
+        }
     }
 
     /// Moves as many requests into the line as it may hold. Ready when the queue is closed.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{Request, SharedSession};
-use crate::{Error, Result, Value, deadline::Ticket, transport::Connection};
+use crate::{Error, Result, Value, transport::Connection};
 
 /// Requests in one system call.
 const GATHERED_REQUESTS: usize = 128;
@@ -26,6 +26,7 @@ pub(super) struct Line {
     session: SharedSession,
     /// A copy of what the session says, so that plain commands take no lock.
     is_in_transaction: bool,
+    has_changed_login: bool,
 }
 
 impl Line {
@@ -37,6 +38,7 @@ impl Line {
             replies: Vec::new(),
             session,
             is_in_transaction: false,
+            has_changed_login: false,
         }
     }
 
@@ -53,8 +55,48 @@ impl Line {
     }
 
     /// How many requests the server may have seen any of.
-    fn begun(&self) -> usize {
+    pub fn begun(&self) -> usize {
         self.sent + usize::from(self.sent_bytes > 0)
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.sent < self.len()
+    }
+
+    /// Whether a command that may end the connection's token has been answered since the last call.
+    pub fn take_login_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed_login)
+    }
+
+    /// Whether the next request may go in a datagram that has room for so many bytes.
+    pub fn next_fits(&self, room_bytes: usize) -> bool {
+        let next = self.requests.get(self.sent);
+        self.sent_bytes == 0
+            && !self.is_in_transaction
+            && next.is_some_and(|it| it.commands.fits_packet(room_bytes))
+    }
+
+    /// Moves whole requests into `packet`, up to about `enough` commands, and returns how many
+    /// commands. They count as sent. Those that nobody waits for are dropped.
+    pub fn fill_packet(
+        &mut self,
+        packet: &mut Vec<u8>,
+        (most_bytes, enough): (usize, usize),
+        has_dropped: &mut bool,
+    ) -> usize {
+        let mut count = 0;
+        while count < enough && self.next_fits(most_bytes - packet.len()) {
+            let request = &mut self.requests[self.sent];
+            if request.claim() {
+                packet.extend(std::mem::take(&mut request.commands.encoded));
+                count += request.commands.len();
+                self.sent += 1;
+            } else {
+                self.requests.remove(self.sent);
+                *has_dropped = true;
+            }
+        }
+        count
     }
 
     /// Takes one step towards sending what is unsent, and says whether the oldest request got further.
@@ -94,8 +136,7 @@ impl Line {
     fn drop_abandoned(&mut self) {
         let mut index = self.begun();
         while index < self.len().min(self.sent + GATHERED_REQUESTS) {
-            let Request { caller, ticket, .. } = &self.requests[index];
-            match !caller.is_closed() && ticket.as_ref().is_none_or(Ticket::claim) {
+            match self.requests[index].claim() {
                 true => index += 1,
                 false => drop(self.requests.remove(index)),
             }
@@ -116,8 +157,10 @@ impl Line {
         }
         if self.is_in_transaction || !commands.changes.is_empty() {
             let found = commands.changes.binary_search_by_key(&position, |it| it.0);
+            let change = found.ok().map(|index| &commands.changes[index].1);
+            self.has_changed_login |= change.is_some_and(|change| change.ends_token());
             let mut session = self.session.lock();
-            session.observe(found.ok().map(|index| &commands.changes[index].1), &reply);
+            session.observe(change, &reply);
             self.is_in_transaction = session.is_in_transaction();
         }
         self.replies.reserve_exact(commands.len() - position);
@@ -151,6 +194,7 @@ impl Line {
             let _ = request.caller.send(Err(error.duplicate()));
         }
         (self.sent, self.sent_bytes, self.replies) = (0, 0, Vec::new());
+        self.has_changed_login = false;
         if can_resume {
             self.is_in_transaction = false;
             self.session.lock().end_transaction();

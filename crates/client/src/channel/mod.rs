@@ -1,10 +1,11 @@
 //! Requests in, their replies out: the seam between the clients and whatever carries the requests.
 //!
-//! A channel is a bounded queue of [`Request`]s and a task that answers each exactly once. The task
-//! for streams is [`driver`]. Nothing above this module knows of sockets, subscriptions aside.
+//! A channel is a bounded queue of [`Request`]s and a task that answers each exactly once. That task
+//! is [`driver`], and [`lanes`] has it use datagrams. Nothing above this module knows of sockets, subscriptions aside.
 
 mod backoff;
 mod driver;
+mod lanes;
 mod line;
 mod session;
 
@@ -31,6 +32,13 @@ struct Request {
     commands: Pipeline,
     ticket: Option<Ticket>,
     caller: oneshot::Sender<Result<Vec<Value>>>,
+}
+
+impl Request {
+    /// Whether anybody still wants it sent. If so, it can no longer be withdrawn.
+    fn claim(&self) -> bool {
+        !self.caller.is_closed() && self.ticket.as_ref().is_none_or(Ticket::claim)
+    }
 }
 
 /// Dropping it closes the connection.

@@ -46,7 +46,7 @@ impl Session {
             (Some(Change::Watch), None) => self.is_watching = true,
             (Some(Change::Unwatch), None) => self.is_watching = false,
             (Some(Change::Settings(settings)), None) => self.apply(Settings::clone(settings)),
-            (Some(Change::Exec | Change::Other) | None, None) => {}
+            (Some(Change::Exec | Change::Token | Change::Other) | None, None) => {}
         }
     }
 

@@ -3,6 +3,7 @@
 use std::{
     future::poll_fn,
     io::{self, ErrorKind, IoSlice},
+    net::SocketAddr,
     pin::{Pin, pin},
     task::{Context, Poll, ready},
 };
@@ -10,7 +11,7 @@ use std::{
 use hither_resp::Decoder;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 
-use super::{Parts, login, stream, stream::Stream};
+use super::{Parts, Transport, choice, login, packets::Packets, stream, stream::Stream};
 use crate::{Error, Options, Result, Value};
 
 const READ_BYTES: usize = 16 * 1024;
@@ -22,19 +23,33 @@ pub(crate) struct Connection {
     decoder: Decoder,
     input: Vec<u8>,
     decoded_bytes: usize,
+    /// Its second way to the server, if the options ask for one.
+    pub packets: Option<Box<Packets>>,
 }
 
 impl Connection {
     /// Connects, logs in, selects the keyspace and sets the name.
     pub async fn open(options: &Options) -> Result<Self> {
+        choice::check(options)?;
         let mut connection = Self {
             stream: stream::open(options).await?,
             decoder: Decoder::default(),
             input: Vec::new(),
             decoded_bytes: 0,
+            packets: None,
         };
         login::log_in(&mut connection, options).await?;
+        if options.transport != Transport::Tcp {
+            let packets = Box::pin(Packets::open(&mut connection, options)).await?;
+            connection.packets = packets.map(Box::new);
+        }
         Ok(connection)
+    }
+
+    /// Its own address and the server's, if it is plain TCP.
+    #[cfg_attr(not(feature = "datagrams"), expect(dead_code))]
+    pub fn ends(&self) -> Option<(SocketAddr, SocketAddr)> {
+        self.stream.ends()
     }
 
     pub fn into_parts(self) -> Option<Parts> {

@@ -1,6 +1,6 @@
 //! Bytes to and from a server, whichever kind of socket carries them.
 
-use std::{io, os::fd::OwnedFd, time::Duration};
+use std::{io, net::SocketAddr, os::fd::OwnedFd, time::Duration};
 
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
@@ -27,9 +27,17 @@ pub(crate) type Parts = (OwnedFd, Option<rustls::ClientConnection>);
 /// An ordered, reliable stream of bytes.
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {
     fn into_parts(self: Box<Self>) -> Option<Parts>;
+
+    fn ends(&self) -> Option<(SocketAddr, SocketAddr)> {
+        None
+    }
 }
 
 impl Stream for Quiet<TcpStream> {
+    fn ends(&self) -> Option<(SocketAddr, SocketAddr)> {
+        self.0.local_addr().ok().zip(self.0.peer_addr().ok())
+    }
+
     fn into_parts(self: Box<Self>) -> Option<Parts> {
         Some((self.0.into_std().ok()?.into(), None))
     }

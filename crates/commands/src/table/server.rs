@@ -26,6 +26,8 @@ super::declare::server_commands! {
             "", "Returns the connection to the state that it started in.";
         Attach "attach" 3 [READ WRITE NO_MULTI] [],
             "layout <mpk|hidden>", "Hands the tenant's memory to a process on the Unix socket. Client libraries send it.";
+        Datagram "datagram" 1 [NO_MULTI] [],
+            "", "Returns a token with which this connection's requests may come in UDP packets. Client libraries send it.";
         WaitAof "waitaof" 4 [BLOCKS NO_MULTI] [],
             "numlocal numreplicas milliseconds", "With a numlocal of 1, waits until this connection's writes are on disk. A time of 0 never ends.";
         ClientId "client|id" 2 [] [],

@@ -16,7 +16,7 @@ use crate::{
 
 type Section = fn(&Admin<'_>, &mut Fields);
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("Server", server),
     ("Clients", clients),
     ("Memory", memory),
@@ -32,6 +32,7 @@ const SECTIONS: [(&str, Section); 13] = [
     }),
     ("Attach", attach),
     ("Placement", placement),
+    ("Datagrams", datagrams),
     ("Tenants", tenants),
     ("Keyspace", keyspace),
 ];
@@ -68,7 +69,7 @@ impl Admin<'_> {
         }
         let mut fields = Fields(String::new());
         for (wanted, (name, section)) in wanted.into_iter().zip(SECTIONS) {
-            if wanted && (name != "Tenants" || self.role == Role::Operator) {
+            if wanted && (!matches!(name, "Datagrams" | "Tenants") || self.role == Role::Operator) {
                 let gap = if fields.0.is_empty() { "" } else { "\r\n" };
                 let _ = write!(fields.0, "{gap}# {name}\r\n");
                 section(self, &mut fields);
@@ -192,6 +193,16 @@ fn placement(admin: &Admin<'_>, fields: &mut Fields) {
         fields.add(&[(&name, &libraries.costs.read_ns(transport))]);
     }
     fields.add(&[("start_cost_ns", &libraries.costs.start_ns())]);
+}
+
+fn datagrams(admin: &Admin<'_>, fields: &mut Fields) {
+    let Some(datagrams) = &admin.shared.datagrams else {
+        return;
+    };
+    fields.add(&[("datagram_tokens", &datagrams.tokens())]);
+    for (fate, count) in datagrams.counts() {
+        fields.add(&[(&format!("datagrams_{fate}"), &count)]);
+    }
 }
 
 fn tenants(admin: &Admin<'_>, fields: &mut Fields) {

@@ -86,11 +86,11 @@ impl Admin<'_> {
             TenantList => self.tenant_list().await?,
             TenantUsage => self.tenant_usage(args).await?,
             Subscribe | PatternSubscribe | ShardSubscribe | Unsubscribe | PatternUnsubscribe
-            | ShardUnsubscribe | Attach | WaitKey | Auth | Hello | Quit | Reset | Multi | Exec
-            | Discard | Watch | Unwatch | Fcall | FcallRo | FcallPlaced | PlacementFetch
-            | PlacementCommit | PlacementFunction | PlacementLibrary | PlacementStats
-            | FunctionLoad | FunctionList | FunctionDelete | FunctionFlush | FunctionLogs
-            | FunctionStats => {
+            | ShardUnsubscribe | Attach | Datagram | WaitKey | Auth | Hello | Quit | Reset
+            | Multi | Exec | Discard | Watch | Unwatch | Fcall | FcallRo | FcallPlaced
+            | PlacementFetch | PlacementCommit | PlacementFunction | PlacementLibrary
+            | PlacementStats | FunctionLoad | FunctionList | FunctionDelete | FunctionFlush
+            | FunctionLogs | FunctionStats => {
                 return Err(Error::new("ERR Command not allowed inside a transaction"));
             }
         }

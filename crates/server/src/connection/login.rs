@@ -160,7 +160,7 @@ impl Session {
         };
         match &mut self.member {
             Some(member) if Arc::ptr_eq(&member.seat.tenant, &tenant) => {
-                member.role = login.role;
+                (member.role, member.link) = (login.role, None);
                 member.subscriber.take_if(|_| login.role == Role::CallOnly);
             }
             member => {

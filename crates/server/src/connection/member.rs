@@ -30,6 +30,8 @@ pub(super) struct Member {
     /// Nothing unless it subscribes to something.
     pub subscriber: Option<Box<Subscriber>>,
     pub durable: super::durable::Durable,
+    /// Nothing unless it has asked for a token.
+    pub link: Option<Box<crate::datagrams::Link>>,
     pub role: Role,
     /// What the current batch has done.
     pub tally: Tally,
@@ -49,6 +51,7 @@ impl Member {
             placer: Placer::new(card.ends.transport, card.task.clone()),
             multi: Multi::new(tenant.account.clone()),
             subscriber: None,
+            link: None,
             role,
             tally: Tally::default(),
             durable: super::durable::Durable::new(tenant),
@@ -118,6 +121,7 @@ impl Member {
             ..
         } = self;
         match command {
+            ServerCommand::Datagram => return self.open_link(out),
             ServerCommand::Multi => self.multi.open(),
             ServerCommand::Watch => self.watch(args).await?,
             ServerCommand::Unwatch => self.multi.discard(),

@@ -11,6 +11,7 @@ mod durable;
 mod login;
 mod member;
 mod multi;
+mod packets;
 mod placed;
 mod runs;
 mod session;
@@ -133,7 +134,10 @@ impl Connection {
                         Box::pin(self.write_messages()).await?;
                     }
                     self.send().await?;
-                    self.receive().await?;
+                    match self.session.link() {
+                        None => self.receive().await?,
+                        Some(_) => Box::pin(self.receive_or_serve_packets()).await?,
+                    }
                 }
                 Stop::Discarded => self
                     .session
@@ -171,6 +175,9 @@ impl Connection {
                 && Box::pin(runs.run(&mut self.session, &specs[..count], &self.requests, index))
                     .await;
             if !has_run && !self.session.run_at_once(spec, args) {
+                if self.session.refuses_in_packet(spec) {
+                    continue;
+                }
                 if self.session.is_subscribed() {
                     Box::pin(self.catch_up()).await?;
                 }
@@ -221,6 +228,7 @@ impl Connection {
         if session.owes_disk() {
             Box::pin(session.await_disk()).await?;
         }
+        session.answer_packets();
         let payer = session.member.as_ref().map(|it| &it.seat.tenant.account);
         stream.socket.set_payer(payer);
         while !session.out.is_empty() {

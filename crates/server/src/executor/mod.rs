@@ -6,6 +6,7 @@
 //! nothing of commands or tenants.
 
 mod background;
+mod device;
 mod queue;
 mod share;
 mod signal;
@@ -24,6 +25,7 @@ use std::{
 
 pub(crate) use self::{
     background::Background,
+    device::Device,
     share::Share,
     signal::Signal,
     task::{Readiness, Task},
@@ -37,6 +39,7 @@ pub(crate) struct Options {
     pub workers: usize,
     pub pin: bool,
     pub steal: bool,
+    pub busy_poll: bool,
     pub spin_us: crate::Live<u32>,
 }
 
@@ -51,8 +54,9 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    /// Starts the workers, which run for as long as the process does.
-    pub fn start(options: Options) -> io::Result<Arc<Self>> {
+    /// Starts the workers, which run for as long as the process does. Each takes one of `devices`,
+    /// if there are any.
+    pub fn start(devices: Vec<Box<dyn Device>>, options: Options) -> io::Result<Arc<Self>> {
         let made = (0..options.workers).map(|_| Worker::new());
         let (workers, polls): (Vec<_>, Vec<_>) = made.collect::<io::Result<_>>()?;
         let floors = if options.steal { 1 } else { options.workers };
@@ -63,8 +67,9 @@ impl Executor {
             floor_ns: (0..floors).map(|_| AtomicU64::new(0)).collect(),
             next_home: AtomicUsize::new(0),
         });
+        let mut devices = devices.into_iter();
         for (index, poll) in polls.into_iter().enumerate() {
-            worker::spawn(executor.clone(), index, poll)?;
+            worker::spawn(executor.clone(), index, poll, devices.next())?;
         }
         Ok(executor)
     }

@@ -16,7 +16,7 @@ const CREDIT_NS: u64 = 4_000_000;
 pub(crate) struct Share {
     pub(super) id: usize,
     /// The worker that its tasks prefer.
-    pub(super) home: usize,
+    pub home: usize,
     weight: AtomicU32,
     virtual_ns: AtomicU64,
     used_ns: AtomicU64,

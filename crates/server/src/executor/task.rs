@@ -56,6 +56,8 @@ pub(crate) struct Task {
     home: AtomicUsize,
     last_run_ns: AtomicU64,
     run_ns: AtomicU64,
+    /// Time that a worker spent for it outside its runs, which the current run pays for.
+    billed_ns: AtomicU64,
     /// Who pays for the current run, and who does from the next on if that is another.
     share: Mutex<(Arc<Share>, Option<Arc<Share>>)>,
     future: Mutex<Option<(Boxed, Waker)>>,
@@ -67,6 +69,7 @@ impl Task {
             last_run_ns: AtomicU64::new(executor.uptime().as_nanos() as u64),
             executor,
             run_ns: AtomicU64::new(0),
+            billed_ns: AtomicU64::new(0),
             state: AtomicU8::new(RUNNING),
             readiness: AtomicU8::new(Readiness::Readable as u8 | Readiness::Writable as u8),
             cancelled: AtomicBool::new(false),
@@ -101,6 +104,13 @@ impl Task {
     #[inline]
     pub fn run_ns(&self) -> u64 {
         self.run_ns.load(Relaxed)
+    }
+
+    /// Adds time that a worker spent for it outside its runs. Only the task itself may call this.
+    #[inline]
+    pub fn bill(&self, time_ns: u64) {
+        self.billed_ns
+            .store(self.billed_ns.load(Relaxed) + time_ns, Relaxed);
     }
 
     /// Makes another share pay for it from its next run on, and moves it to that share's worker.
@@ -160,10 +170,12 @@ impl Task {
         let finished = self.poll();
         let stalled = hither_store::take_stalled();
         let ended_ns = self.executor.uptime().as_nanos() as u64;
+        let spent_ns = ended_ns.saturating_sub(started_ns) + self.billed_ns.load(Relaxed);
+        self.billed_ns.store(0, Relaxed);
         {
             let (share, next) = &mut *self.share.lock();
             share.raise(floor);
-            share.charge(ended_ns.saturating_sub(started_ns));
+            share.charge(spent_ns);
             if let Some(next) = next.take() {
                 *share = next;
             }
@@ -173,8 +185,7 @@ impl Task {
             }
         }
         self.last_run_ns.store(ended_ns, Relaxed);
-        let run_ns = self.run_ns() + ended_ns.saturating_sub(started_ns);
-        self.run_ns.store(run_ns, Relaxed);
+        self.run_ns.store(self.run_ns() + spent_ns, Relaxed);
         let outcome = if finished {
             Outcome::Waiting
         } else if stalled {

@@ -17,9 +17,13 @@ use parking_lot::Mutex;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use slab::Slab;
 
-use super::{Executor, Readiness, Share, Task, queue::Queue, task::Outcome, timer::Timers};
+use super::{Device, Executor, Readiness, Share, Task, queue::Queue, task::Outcome, timer::Timers};
 
 const BELL: Token = Token(usize::MAX);
+/// The tokens of a device's descriptors start here, far above those of the tasks' sockets.
+const DEVICE: usize = usize::MAX / 2;
+/// How often a spinning worker looks at a device's memory for each time that it asks the kernel.
+const LOOKS: usize = 32;
 /// The longest that short tasks run before the network is polled. A task that yields ends the turn.
 const TURN_NS: u64 = 100_000;
 /// A worker that has had no pause for this long lets others take its waiting tasks.
@@ -118,7 +122,20 @@ impl Worker {
     }
 }
 
-pub(super) fn spawn(executor: Arc<Executor>, index: usize, poll: Poll) -> io::Result<()> {
+pub(super) fn spawn(
+    executor: Arc<Executor>,
+    index: usize,
+    poll: Poll,
+    device: Option<Box<dyn Device>>,
+) -> io::Result<()> {
+    let descriptors = device
+        .iter()
+        .flat_map(|it| it.descriptors(!executor.options.busy_poll));
+    for (position, descriptor) in descriptors.enumerate() {
+        let (source, token) = (&mut SourceFd(&descriptor), Token(DEVICE + position));
+        poll.registry()
+            .register(source, token, Interest::READABLE)?;
+    }
     let allowed = sched_getaffinity(None)?;
     let cores: Vec<_> = (0..CpuSet::MAX_CPU)
         .filter(|&core| allowed.is_set(core))
@@ -136,6 +153,7 @@ pub(super) fn spawn(executor: Arc<Executor>, index: usize, poll: Poll) -> io::Re
             worker: executor.worker(index),
             index,
             poll,
+            device,
             events: Events::with_capacity(256),
             timers: Timers::of_this_thread(),
             busy_since_ns: 0,
@@ -143,7 +161,13 @@ pub(super) fn spawn(executor: Arc<Executor>, index: usize, poll: Poll) -> io::Re
         };
         loop {
             running.poll_network();
+            if let Some(device) = &mut running.device {
+                device.receive();
+            }
             running.take_turn();
+            if let Some(device) = &mut running.device {
+                device.flush();
+            }
         }
     };
     thread::Builder::new()
@@ -158,6 +182,7 @@ struct Running<'a> {
     worker: &'a Worker,
     index: usize,
     poll: Poll,
+    device: Option<Box<dyn Device>>,
     events: Events,
     timers: Arc<Timers>,
     busy_since_ns: u64,
@@ -178,7 +203,13 @@ impl Running<'_> {
     }
 
     fn poll_network(&mut self) {
-        if self.worker.inbox.lock().queue.len() > 0 || self.steal_for_idleness() {
+        if self.worker.inbox.lock().queue.len() > 0
+            || self
+                .device
+                .as_ref()
+                .is_some_and(|device| device.has_input())
+            || self.steal_for_idleness()
+        {
             self.wait(Some(Duration::ZERO));
         } else if !self.spin() {
             self.sleep();
@@ -187,6 +218,11 @@ impl Running<'_> {
         for event in &self.events {
             if let Some(task) = sockets.get(event.token().0) {
                 task.set_ready(readiness(event));
+            } else if let Some(device) = &mut self.device
+                && let Some(position) = event.token().0.checked_sub(DEVICE)
+                && event.token() != BELL
+            {
+                device.signal(position);
             }
         }
     }
@@ -199,7 +235,10 @@ impl Running<'_> {
 
     /// Polls without sleeping for as long as the setting says, and returns whether work came.
     fn spin(&mut self) -> bool {
-        let spin = Duration::from_micros(self.executor.options.spin_us.get().into());
+        let spin = match self.executor.options.busy_poll {
+            true => Duration::MAX,
+            false => Duration::from_micros(self.executor.options.spin_us.get().into()),
+        };
         let started = (!spin.is_zero()).then(Instant::now);
         let mut polled_ns = started.map_or(0, |_| self.now_ns());
         while started.is_some_and(|started| started.elapsed() < spin) {
@@ -209,6 +248,7 @@ impl Running<'_> {
                 || due
                 || self.worker.inbox.lock().queue.len() > 0
                 || self.steal_for_idleness()
+                || self.watch_device()
             {
                 return true;
             }
@@ -216,6 +256,17 @@ impl Running<'_> {
             self.note_pause(before_ns, polled_ns);
         }
         false
+    }
+
+    /// Looks for a moment at input that needs no system call, and returns whether any came.
+    fn watch_device(&self) -> bool {
+        let Some(device) = self.device.as_ref().filter(|it| it.is_in_memory()) else {
+            return false;
+        };
+        (0..LOOKS).any(|_| {
+            std::hint::spin_loop();
+            device.has_input()
+        })
     }
 
     fn sleep(&mut self) {

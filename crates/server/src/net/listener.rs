@@ -73,16 +73,20 @@ pub(crate) enum Transport {
     Tcp,
     Tls,
     Unix,
+    Udp,
+    Xdp,
 }
 
 impl Transport {
-    pub const ALL: [Self; 3] = [Self::Tcp, Self::Tls, Self::Unix];
+    pub const ALL: [Self; 5] = [Self::Tcp, Self::Tls, Self::Unix, Self::Udp, Self::Xdp];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Tcp => "tcp",
             Self::Tls => "tls",
             Self::Unix => "unix",
+            Self::Udp => "udp",
+            Self::Xdp => "xdp",
         }
     }
 }

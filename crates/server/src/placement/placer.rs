@@ -58,6 +58,15 @@ impl Placer {
         }
     }
 
+    /// Says how the next requests arrive. A sample of their cost never mixes two transports.
+    #[inline]
+    pub fn set_transport(&mut self, transport: Transport) {
+        if std::mem::replace(&mut self.transport, transport) != transport {
+            self.window.requests = 0;
+            self.window.has_paused = true;
+        }
+    }
+
     /// Decides on an adaptive call whose client will be sent `shipped` keys in any case.
     ///
     /// The paper keeps a call while `c < nD - (D + I)`. Here the request that brought the call is paid

@@ -26,7 +26,8 @@ impl Session {
     pub fn note_waiting(&mut self, parsed: usize, requests: &Requests) {
         const REQUEST_BYTES: usize = 128;
         if let Some(member) = &mut self.member {
-            member.placer.behind = parsed + requests.pending_bytes() / REQUEST_BYTES;
+            let packets = member.link.as_ref().map_or(0, |link| link.waiting);
+            member.placer.behind = parsed + packets + requests.pending_bytes() / REQUEST_BYTES;
         }
     }
 

@@ -1,0 +1,17 @@
+//! Internal to Hither, with no stable API: the system calls of the datagram transport.
+//!
+//! All of its `unsafe` is here, behind a safe interface: AF_XDP's rings, the program that feeds
+//! them, and UDP in batches. This crate moves bytes, and knows nothing of what they mean.
+
+mod batch;
+mod bpf;
+mod interface;
+mod program;
+mod queue;
+mod redirect;
+mod ring;
+
+pub use batch::{BATCH_PACKETS, Outgoing, receive_batch, send_batch};
+pub use interface::Interface;
+pub use queue::{Receiver, Sender};
+pub use redirect::Redirect;
