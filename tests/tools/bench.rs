@@ -5,13 +5,20 @@ use std::process::Command;
 use super::{fail, succeed};
 use crate::support::{Identity, Server, cli};
 
-const WORKLOADS: [&str; 10] = [
+const WORKLOADS: [&str; 17] = [
     "get",
     "set",
     "ycsb-a",
     "ycsb-b",
     "ycsb-c",
+    "ycsb-d",
+    "ycsb-e",
+    "ycsb-f",
     "ycsb-a --functions",
+    "ycsb-d --functions",
+    "ycsb-e --functions",
+    "ycsb-f --functions",
+    "ycsb-e --threads 2",
     "noop",
     "get1",
     "aggregate",
@@ -77,6 +84,36 @@ fn tenants_are_made_for_a_run_and_dropped_after_it_even_if_it_fails() {
 }
 
 #[test]
+fn each_tenant_reads_only_what_was_inserted_for_it() {
+    let server = Server::with_password(&[]);
+    let flags = "--workload ycsb-d --tenants 3 --keys 30 --pipeline 200 --threads 2";
+    succeed(bench(&server, flags).env("HITHER_PASSWORD", Server::PASSWORD));
+}
+
+#[test]
+fn a_users_own_function_is_called_once_for_each_operation() {
+    let (server, library) = (Server::hither(&[]), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&library, hither_libraries::BASICS).unwrap();
+    server.client().set("bench:rich", "1000000000").unwrap();
+    let flags = format!(
+        "--json --keys 1 --library {} -- FCALL transfer 2 bench:rich bench:__number__ 1",
+        library.path().display()
+    );
+    let result: serde_json::Value = succeed(&mut bench(&server, &flags)).parse().unwrap();
+    // The warm-up has made calls too.
+    let paid: u64 = server.client().query(("GET", "bench:0")).unwrap();
+    assert!(
+        (1..paid).contains(&result["operations"].as_u64().unwrap()),
+        "{paid} {result}"
+    );
+    let error = fail(&mut bench(&server, "--keys 10 -- INCR __key__"));
+    assert!(
+        error.contains("the first was: ERR value is not an integer"),
+        "{error}"
+    );
+}
+
+#[test]
 fn a_server_that_loses_the_data_gives_no_result() {
     let server = Server::valkey(&["--maxmemory", "3mb", "--maxmemory-policy", "allkeys-random"]);
     let error = fail(&mut bench(
@@ -100,6 +137,8 @@ fn bad_flags_and_logins_are_named() {
         ("--key-bytes 3", "from 16 to"),
         ("--workload aggregate --keys 3", "too few keys"),
         ("--workload ycsb-z", "possible values"),
+        ("--workload get -- PING", "cannot be used with"),
+        ("--library absent.wasm -- PING", "absent.wasm: No such file"),
         (
             "--workload khop --graph absent.txt",
             "absent.txt: No such file",

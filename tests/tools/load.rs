@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hither_load::{
     Error, Generator, Plan, Report, Until, Workload,
-    workloads::{Access, Dataset, Fill, Records},
+    workloads::{Access, Dataset, Fill, Modify, Records, Scans},
 };
 
 use crate::support::Server;
@@ -46,6 +46,45 @@ fn exactly_the_requests_that_are_reported_reach_the_server() {
             Some(1001)
         );
         run(&server, &reads(1001), plan, 5000).unwrap();
+    }
+}
+
+#[test]
+fn an_operation_of_two_round_trips_counts_once() {
+    let (server, dataset) = (Server::valkey(&[]), Dataset::new(300, 0.99).unwrap());
+    let calls = |command: &str| -> u64 {
+        let stats: String = server.client().query(("INFO", "commandstats")).unwrap();
+        let rest = stats.split(&format!("cmdstat_{command}:calls=")).nth(1);
+        rest.unwrap().split(',').next().unwrap().parse().unwrap()
+    };
+    for rate in [None, Some(1e6)] {
+        let plan = Plan {
+            connections: 3,
+            pipeline: 7,
+            rate,
+            ..Plan::default()
+        };
+        let run_alone = |workload: &dyn Workload| {
+            workload.prepare(&mut server.client()).unwrap();
+            server.client().command(("CONFIG", "RESETSTAT")).unwrap();
+            assert_eq!(
+                run(&server, workload, plan.clone(), 2000)
+                    .unwrap()
+                    .operations(),
+                2000
+            );
+        };
+        run_alone(&Modify::new(dataset.clone(), Access::Plain));
+        assert_eq!(calls("get"), 2000);
+        assert!((900..1100).contains(&calls("set")));
+        run_alone(&Scans::new(dataset.clone(), Access::Plain));
+        assert_eq!(
+            [calls("zrange"), calls("set")],
+            [calls("mget"), calls("zadd")]
+        );
+        assert_eq!(calls("mget") + calls("zadd"), 2000);
+        let records: u64 = server.client().query("DBSIZE").unwrap();
+        assert_eq!(records, 300 + calls("set") + 1);
     }
 }
 

@@ -19,7 +19,7 @@ pub const JAVASCRIPT_ENGINE: &[u8] =
 /// The `basics` library, which serves the demo, the tests and the benchmarks.
 pub const BASICS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/basics.wasm"));
 
-/// The `ycsb` library: a read and an update, for the benchmarks.
+/// The `ycsb` library: YCSB's operations, for the benchmarks.
 pub const YCSB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ycsb.wasm"));
 
 /// The `bank` library: transactions over several keys, for the tests of consistency.

@@ -1,6 +1,6 @@
 //! One socket, and the requests on it that await their replies.
 
-use std::{collections::VecDeque, io, os::fd::OwnedFd, time::Instant};
+use std::{io, os::fd::OwnedFd, time::Instant};
 
 use fastrand::Rng;
 use hither_client::Options;
@@ -9,13 +9,7 @@ use rustix::{
     net::{RecvFlags, SendFlags},
 };
 
-use crate::{Error, Reply, Report, Workload, tls::Tls};
-
-/// Requests that were due at the same moment.
-struct Batch {
-    due: Instant,
-    unanswered: usize,
-}
+use crate::{Error, Report, Workload, awaited::Awaited, tls::Tls};
 
 pub(crate) struct Connection {
     pub socket: OwnedFd,
@@ -25,8 +19,7 @@ pub(crate) struct Connection {
     sent_bytes: usize,
     /// The start of a reply whose end has not arrived.
     partial: Vec<u8>,
-    tickets: VecDeque<u64>,
-    batches: VecDeque<Batch>,
+    awaited: Awaited,
 }
 
 impl Connection {
@@ -40,13 +33,12 @@ impl Connection {
             output: Vec::new(),
             sent_bytes: 0,
             partial: Vec::new(),
-            tickets: VecDeque::new(),
-            batches: VecDeque::new(),
+            awaited: Awaited::default(),
         })
     }
 
     pub fn is_idle(&self) -> bool {
-        self.batches.is_empty()
+        self.awaited.is_empty()
     }
 
     pub fn enqueue(
@@ -57,11 +49,8 @@ impl Connection {
         due: Instant,
     ) -> io::Result<()> {
         let start = self.output.len();
-        (self.tickets).extend((0..count).map(|_| workload.request(random, &mut self.output)));
-        self.batches.push_back(Batch {
-            due,
-            unanswered: count,
-        });
+        let tickets = (0..count).map(|_| workload.request(random, &mut self.output));
+        self.awaited.add(due, tickets);
         (self.tls.as_mut()).map_or(Ok(()), |tls| tls.encrypt(&mut self.output, start))
     }
 
@@ -96,48 +85,27 @@ impl Connection {
         if let Some(tls) = &mut self.tls {
             input = tls.decrypt(input)?;
         }
-        let replies;
+        let (start, awaited) = (self.output.len(), &mut self.awaited);
+        let mut judge =
+            |input: &mut &[u8]| awaited.judge(input, arrived, workload, report, &mut self.output);
+        let finished;
         if self.partial.is_empty() {
-            replies = judge(&mut input, &mut self.tickets, workload, report)?;
+            finished = judge(&mut input)?;
             self.partial.extend_from_slice(input);
         } else {
             self.partial.extend_from_slice(input);
             let mut rest = self.partial.as_slice();
-            replies = judge(&mut rest, &mut self.tickets, workload, report)?;
+            finished = judge(&mut rest)?;
             self.partial.drain(..self.partial.len() - rest.len());
         }
-        Ok(self.time(replies, arrived, report))
+        if let Some(tls) = self.tls.as_mut().filter(|_| self.output.len() > start) {
+            tls.encrypt(&mut self.output, start)?;
+        }
+        Ok(finished)
     }
 
-    fn time(&mut self, mut replies: usize, arrived: Instant, report: &mut Report) -> usize {
-        let before = self.batches.len();
-        while let Some(batch) = self.batches.front_mut().filter(|_| replies > 0) {
-            let count = replies.min(batch.unanswered);
-            report.record(arrived - batch.due, count);
-            replies -= count;
-            batch.unanswered -= count;
-            if batch.unanswered == 0 {
-                self.batches.pop_front();
-            }
-        }
-        before - self.batches.len()
+    /// Whether there are requests that have not been sent.
+    pub fn has_output(&self) -> bool {
+        !self.output.is_empty()
     }
-}
-
-fn judge(
-    input: &mut &[u8],
-    tickets: &mut VecDeque<u64>,
-    workload: &dyn Workload,
-    report: &mut Report,
-) -> io::Result<usize> {
-    let before = tickets.len();
-    while !input.is_empty()
-        && let Some(reply) = Reply::take(input).map_err(io::Error::other)?
-    {
-        let unasked = || io::Error::other(format!("the server said, unasked: {reply}"));
-        if !workload.accepts(tickets.pop_front().ok_or_else(unasked)?, &reply) {
-            report.faults.add(&reply);
-        }
-    }
-    Ok(before - tickets.len())
 }

@@ -64,16 +64,26 @@ impl Distribution {
     /// The next number. The popular ones lie far apart, so that they are not neighbours in memory.
     #[inline]
     pub fn sample(&self, random: &mut Rng) -> u32 {
+        let rank = self.rank(random);
+        match self.zipfian {
+            Some(_) => self.scatter(rank),
+            None => rank,
+        }
+    }
+
+    /// The next number, with 0 as the most popular and the others in their order.
+    #[inline]
+    pub fn rank(&self, random: &mut Rng) -> u32 {
         let Some(zipfian) = &self.zipfian else {
             return random.u32(..self.count);
         };
         let uniform = random.f64();
         let weight = uniform * zipfian.total_weight;
         if weight < zipfian.first_two_weight {
-            return self.scatter(u32::from(weight >= 1.0));
+            return u32::from(weight >= 1.0).min(self.count - 1);
         }
         let fraction = (zipfian.eta * (uniform - 1.0) + 1.0).powf(zipfian.alpha);
-        self.scatter((f64::from(self.count) * fraction) as u32)
+        ((f64::from(self.count) * fraction) as u32).min(self.count - 1)
     }
 
     /// A fixed permutation of the numbers below the count.

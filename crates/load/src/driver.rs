@@ -133,8 +133,12 @@ impl Driver {
         if self.connections[index].is_waiting_for_room {
             self.flush(index)?;
         }
+        let workload = self.workload_of(index, run.workload);
         let connection = &mut self.connections[index];
-        let finished = connection.receive(&mut self.scratch, run.workload, &mut run.report)?;
+        let finished = connection.receive(&mut self.scratch, workload, &mut run.report)?;
+        if connection.has_output() && !connection.is_waiting_for_room {
+            self.flush(index)?;
+        }
         if self.plan.rate.is_none() {
             (0..finished).try_for_each(|_| self.send_batch(run, Instant::now()))?;
         }
@@ -169,12 +173,19 @@ impl Driver {
             return Ok(());
         }
         let index = self.choose_connection();
-        self.connections[index].enqueue(run.workload, &mut self.random, count as usize, due)?;
+        let workload = self.workload_of(index, run.workload);
+        self.connections[index].enqueue(workload, &mut self.random, count as usize, due)?;
         run.sent += count;
         match self.connections[index].is_waiting_for_room {
             true => Ok(()),
             false => self.flush(index),
         }
+    }
+
+    /// What the tenant of this connection is asked.
+    fn workload_of<'a>(&self, index: usize, workload: &'a dyn Workload) -> &'a dyn Workload {
+        let tenant = index * self.cursors.len() / self.connections.len();
+        workload.of_tenant(tenant).unwrap_or(workload)
     }
 
     /// The next idle connection of the next tenant, or simply its next one if all are busy.

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod awaited;
 mod connection;
 mod distribution;
 mod driver;

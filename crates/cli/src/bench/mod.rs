@@ -17,7 +17,8 @@ calls, and leaves both behind. Give it a server or a database that holds nothing
 Examples:
   hither bench --workload get --pipeline 32
   hither bench --workload ycsb-b --functions --rate 50000 --json
-  hither bench --workload ycsb-b --tenants 100 --tenant-skew 0.99";
+  hither bench --workload ycsb-b --tenants 100 --tenant-skew 0.99
+  hither bench --library limiter.wasm -- FCALL hit 1 bench:user:__number__ 100 60000";
 
 /// The longest that a run is preceded by load that is not measured.
 const LONGEST_WARM_UP: Duration = Duration::from_secs(1);
@@ -38,7 +39,7 @@ pub struct Args {
     /// Requests that are sent together
     #[arg(long, default_value_t = 1, value_name = "N")]
     pipeline: usize,
-    /// Sends this many requests a second, whether or not replies have come, and times each from when
+    /// Starts this many operations a second, whether or not replies have come, and times each from when
     /// it was due [default: sends as replies come]
     #[arg(long, value_name = "N")]
     rate: Option<f64>,
@@ -119,6 +120,9 @@ pub fn run(args: Args) -> Result<()> {
         Until::Elapsed(LONGEST_WARM_UP.min(args.seconds / 10)),
     )?;
     let report = generator.run(&*workload, Until::Elapsed(args.seconds))?;
+    if let Some(warning) = summary::overload(&args, &report) {
+        eprintln!("{warning}");
+    }
     let summary = if args.json {
         summary::json
     } else {

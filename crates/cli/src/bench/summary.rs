@@ -1,5 +1,6 @@
 //! The result of a run, for people and for programs.
 
+use clap::ValueEnum;
 use hither_load::Report;
 
 use super::Args;
@@ -18,8 +19,12 @@ fn latency_us(report: &Report, percentile: f64) -> f64 {
 
 pub fn text(args: &Args, report: &Report) -> String {
     let latencies = PERCENTILES.map(|(name, it)| format!("{name} {:.0}", latency_us(report, it)));
+    let checked = match args.workload.knows_replies() {
+        true => "every reply checked",
+        false => "no reply an error",
+    };
     format!(
-        "{}: {:.0} operations a second ({} in {:.2?}, every reply checked)\nLatency in µs: {}",
+        "{}: {:.0} operations a second ({} in {:.2?}, {checked})\nLatency in µs: {}",
         args.workload.name(),
         report.ops_per_second(),
         report.operations(),
@@ -28,14 +33,32 @@ pub fn text(args: &Args, report: &Report) -> String {
     )
 }
 
+/// What to say if an open loop's last replies came so late that the rate cannot have been kept.
+pub fn overload(args: &Args, report: &Report) -> Option<String> {
+    let (rate, late) = (args.rate?, report.elapsed.saturating_sub(args.seconds));
+    (late > args.seconds / 20).then(|| {
+        format!(
+            "warning: the server or this program did not keep up with --rate {rate}: the last reply \
+             came {late:.2?} after the end, and the latencies are those of a growing queue"
+        )
+    })
+}
+
 pub fn json(args: &Args, report: &Report) -> String {
     let mut object = serde_json::json!({
         "workload": args.workload.name(),
         "functions": args.workload.functions,
+        "keys": args.workload.keys,
+        "key_bytes": args.workload.key_bytes,
+        "value_bytes": args.workload.value_bytes,
+        "key_skew": args.workload.key_skew(),
+        "transport": args.transport.to_possible_value().as_ref().map(|it| it.get_name()),
+        "threads": args.threads,
         "connections": args.connections,
         "pipeline": args.pipeline,
         "rate": args.rate,
         "tenants": args.tenants,
+        "tenant_skew": args.tenants.map(|_| args.tenant_skew),
         "seconds": report.elapsed.as_secs_f64(),
         "operations": report.operations(),
         "ops_per_second": report.ops_per_second(),

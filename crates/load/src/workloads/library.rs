@@ -16,7 +16,7 @@ impl Library {
         wasm: hither_libraries::BASICS,
         lua: include_str!("basics.lua"),
     };
-    /// YCSB's read and update.
+    /// YCSB's operations.
     pub const YCSB: Self = Self {
         wasm: hither_libraries::YCSB,
         lua: include_str!("ycsb.lua"),

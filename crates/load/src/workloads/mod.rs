@@ -3,11 +3,14 @@
 mod aggregate;
 mod call;
 mod collections;
+mod custom;
+mod each_own;
 mod fill;
 mod khop;
 mod library;
 mod records;
 mod template;
+mod ycsb;
 
 use fastrand::Rng;
 use hither_client::{Client, Pipeline, ToWords};
@@ -15,10 +18,13 @@ use hither_client::{Client, Pipeline, ToWords};
 pub use aggregate::Aggregate;
 pub use call::Call;
 pub use collections::{Collections, Kind, Operation, Shape};
+pub use custom::Custom;
+pub use each_own::EachOwn;
 pub use fill::Fill;
 pub use khop::Khop;
 pub use library::Library;
 pub use records::{Access, Dataset, Records};
+pub use ycsb::{Latest, Modify, Scans};
 
 use crate::{Error, Reply};
 
@@ -32,6 +38,17 @@ pub trait Workload: Sync {
 
     /// Whether `reply` is right for the request with this ticket.
     fn accepts(&self, ticket: u64, reply: &Reply) -> bool;
+
+    /// For an operation of several round trips: appends the request that comes after the right reply
+    /// to this one, and returns its ticket. The operation counts once, and is timed to its last reply.
+    fn follow_up(&self, _ticket: u64, _output: &mut Vec<u8>) -> Option<u64> {
+        None
+    }
+
+    /// The workload of the tenant with this index among the logins, if each has its own.
+    fn of_tenant(&self, _tenant: usize) -> Option<&dyn Workload> {
+        None
+    }
 }
 
 /// Stores keys and values, in pipelines of about a megabyte.

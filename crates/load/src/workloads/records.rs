@@ -64,6 +64,21 @@ impl Dataset {
         )
     }
 
+    /// The requests that read and write a record.
+    pub(super) fn templates(&self, access: Access) -> (Template, Template) {
+        let (read, write): (&[&str], &[&str]) = match access {
+            Access::Plain => (&["GET"], &["SET"]),
+            Access::Functions => (&["FCALL", "ycsb_read", "1"], &["FCALL", "ycsb_update", "1"]),
+            Access::Get1 => (&["FCALL", "get1", "1"], &["SET"]),
+        };
+        (Template::new(read, self.key(0), None), self.writing(write))
+    }
+
+    /// Whether `reply` is the value of this record.
+    pub(super) fn is_record(&self, number: u32, reply: &Reply) -> bool {
+        matches!(reply, Reply::Bulk(value) if value.len() == self.value_bytes && value[..4] == number.to_le_bytes())
+    }
+
     pub(super) fn store(&self, client: &mut Client) -> Result<(), Error> {
         let record = |number| (self.key(number), template::value(number, self.value_bytes));
         store(client, (0..self.numbers.count()).map(record))
@@ -81,6 +96,16 @@ pub enum Access {
     Get1,
 }
 
+impl Access {
+    /// Whether `reply` says that a record was written.
+    pub(super) fn is_written(self, reply: &Reply) -> bool {
+        match self {
+            Self::Functions => matches!(reply, Reply::Integer(1)),
+            Self::Plain | Self::Get1 => matches!(reply, Reply::Ok),
+        }
+    }
+}
+
 /// A mix of reads and overwrites.
 pub struct Records {
     dataset: Dataset,
@@ -95,15 +120,7 @@ const WRITE_TICKET: u64 = u64::MAX;
 impl Records {
     /// YCSB's workloads A, B and C write 50, 5 and 0 times in a hundred.
     pub fn new(dataset: Dataset, write_percent: u8, access: Access) -> Self {
-        let (read, write): (&[&str], &[&str]) = match access {
-            Access::Plain => (&["GET"], &["SET"]),
-            Access::Functions => (&["FCALL", "ycsb_read", "1"], &["FCALL", "ycsb_update", "1"]),
-            Access::Get1 => (&["FCALL", "get1", "1"], &["SET"]),
-        };
-        let (read, write) = (
-            Template::new(read, dataset.key(0), None),
-            dataset.writing(write),
-        );
+        let (read, write) = dataset.templates(access);
         Self {
             dataset,
             access,
@@ -135,13 +152,9 @@ impl Workload for Records {
     }
 
     fn accepts(&self, ticket: u64, reply: &Reply) -> bool {
-        match (ticket, reply) {
-            (WRITE_TICKET, Reply::Integer(1)) => self.access == Access::Functions,
-            (WRITE_TICKET, _) => matches!(reply, Reply::Ok),
-            (number, Reply::Bulk(value)) => {
-                value.len() == self.dataset.value_bytes && value[..4] == number.to_le_bytes()[..4]
-            }
-            _ => false,
+        match ticket {
+            WRITE_TICKET => self.access.is_written(reply),
+            number => self.dataset.is_record(number as u32, reply),
         }
     }
 }
