@@ -45,7 +45,7 @@ fn a_token_ends_with_its_connection_or_its_login() {
         |_, manual| _ = manual.raw.call(&["RESET"]),
         |_, manual| _ = manual.raw.call(&["AUTH", "shop", SECRET]),
         |_, manual| _ = manual.raw.call(&["AUTH", "default", Server::PASSWORD]),
-        |operator, _| _ = run(operator, "CLIENT KILL USER shop/web"),
+        |operator, _| _ = run(operator, "CLIENT KILL USER shop"),
         |operator, _| _ = run(operator, "TENANT LOGIN-DROP shop web"),
         |operator, _| _ = run(operator, "TENANT DROP shop"),
     ];
