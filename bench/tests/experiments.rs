@@ -35,6 +35,10 @@ fn gives_results(name: &str, targets: usize) {
         page.contains("|---") && !page.contains("NaN") && !page.contains("| inf"),
         "{page}"
     );
+    if page.contains("Not run on this machine") {
+        assert!(std::env::var_os("TESTS_MAY_NOT_SKIP").is_none(), "{page}");
+        return eprintln!("skipped {name}: {page}");
+    }
     for image in page.split("](").skip(1) {
         let path = directory.path().join(image.split(')').next().unwrap());
         assert!(fs::read_to_string(path).unwrap().starts_with("<svg"));
@@ -86,6 +90,8 @@ experiments!(
     neighbour: 2,
     weights: 2,
     skew: 0,
+    bypass: 8,
+    bypass_lists: 0,
     client: 0,
     placement: 19,
     mix: 3,

@@ -9,7 +9,7 @@ use crate::{
     server::fixtures::{
         SECRET, assert_starts, error_text, info, number, raw_login, refused, run, tenant, usage,
     },
-    support::{Client, Server, eventually},
+    support::{Client, Raw, Server, eventually},
 };
 
 #[test]
@@ -45,7 +45,11 @@ fn a_token_ends_with_its_connection_or_its_login() {
         |_, manual| _ = manual.raw.call(&["RESET"]),
         |_, manual| _ = manual.raw.call(&["AUTH", "shop", SECRET]),
         |_, manual| _ = manual.raw.call(&["AUTH", "default", Server::PASSWORD]),
-        |operator, _| _ = run(operator, "CLIENT KILL USER shop"),
+        |_, manual| {
+            let mut killer = Raw::connect(manual.raw.stream().peer_addr().unwrap());
+            killer.call(&["AUTH", "shop", SECRET]);
+            killer.call(&["CLIENT", "KILL", "USER", "shop/web"]);
+        },
         |operator, _| _ = run(operator, "TENANT LOGIN-DROP shop web"),
         |operator, _| _ = run(operator, "TENANT DROP shop"),
     ];

@@ -174,8 +174,7 @@ fn a_packet_waits_for_the_rest_of_a_request_on_the_connection() {
 fn commands_that_need_the_connection_are_refused_in_a_packet() {
     let server = server(&[]);
     let manual = Manual::operator(&server);
-    let scripts =
-        "BLPOP k 0,WAITKEY k 0,SUBSCRIBE c,MULTI,DISCARD,WATCH k,AUTH a b,HELLO 3,RESET,QUIT,DATAGRAM";
+    let scripts = "BLPOP k 0,WAITKEY k 0,SUBSCRIBE c,MULTI,DISCARD,WATCH k,AUTH a b,HELLO 3,RESET,QUIT,DATAGRAM";
     for (sequence, script) in (0..).zip(scripts.split(',')) {
         let name = script.split(' ').next().unwrap().to_lowercase();
         let expected = format!(

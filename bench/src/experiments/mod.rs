@@ -2,6 +2,7 @@
 //! `docs/performance.md`.
 
 mod applications;
+mod bypass;
 mod client;
 mod collections;
 mod commands;
@@ -59,6 +60,8 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("neighbour", neighbour::measure),
     Experiment::new("weights", weights::measure),
     Experiment::new("skew", skew::measure),
+    Experiment::new("bypass", bypass::requests::measure),
+    Experiment::new("bypass_lists", bypass::lists::measure),
     Experiment::new("client", client::measure),
     Experiment::new("placement", placement::sweep::measure),
     Experiment::new("mix", placement::mix::measure),

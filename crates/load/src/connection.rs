@@ -3,7 +3,7 @@
 use std::{io, os::fd::OwnedFd, time::Instant};
 
 use fastrand::Rng;
-use hither_client::Options;
+use hither_client::Client;
 use rustix::{
     io::Errno,
     net::{RecvFlags, SendFlags},
@@ -15,7 +15,7 @@ pub(crate) struct Connection {
     pub socket: OwnedFd,
     pub is_waiting_for_room: bool,
     tls: Option<Box<Tls>>,
-    output: Vec<u8>,
+    pub output: Vec<u8>,
     sent_bytes: usize,
     /// The start of a reply whose end has not arrived.
     partial: Vec<u8>,
@@ -23,8 +23,8 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn open(options: &Options) -> Result<Self, Error> {
-        let parts = options.connect()?.into_parts();
+    pub fn of(client: Client) -> Result<Self, Error> {
+        let parts = client.into_parts();
         let (socket, tls) = parts.ok_or_else(|| io::Error::other("the server closed it"))?;
         Ok(Self {
             socket,
@@ -102,6 +102,17 @@ impl Connection {
             tls.encrypt(&mut self.output, start)?;
         }
         Ok(finished)
+    }
+
+    /// The same for whole replies that have come by another way than [`Self::receive`].
+    pub fn digest(
+        &mut self,
+        mut replies: &[u8],
+        arrived: Instant,
+        workload: &dyn Workload,
+        report: &mut Report,
+    ) -> io::Result<usize> {
+        (self.awaited).judge(&mut replies, arrived, workload, report, &mut self.output)
     }
 
     /// Whether there are requests that have not been sent.

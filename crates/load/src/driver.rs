@@ -4,10 +4,10 @@
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use hither_client::Options;
+use hither_client::{Options, Transport};
 
 use crate::{
-    Distribution, Error, Plan, Report, Until, Workload, connection::Connection,
+    Distribution, Error, Plan, Report, Until, Workload, connection::Connection, packets::Packets,
     plan::MOST_OUTSTANDING, poller::Poller,
 };
 
@@ -22,6 +22,8 @@ pub(crate) struct Driver {
     poller: Poller,
     /// Each tenant's connections, one tenant after the other.
     connections: Vec<Connection>,
+    /// What carries their requests, if not they themselves.
+    packets: Option<Packets>,
     /// For each tenant, which of its connections was used last.
     cursors: Vec<usize>,
     tenants: Distribution,
@@ -56,14 +58,19 @@ impl Run<'_> {
 impl Driver {
     pub fn connect(logins: &[Options], plan: Plan, seed: u64) -> Result<Self, Error> {
         let tenants = Distribution::new(logins.len() as u32, plan.tenant_skew)?;
-        let (poller, mut connections) = (Poller::new()?, Vec::new());
+        let (poller, mut connections, mut packets) = (Poller::new()?, Vec::new(), None);
         for login in logins {
             for _ in 0..plan
                 .connections
                 .max(plan.least_sockets)
                 .div_ceil(logins.len())
             {
-                let connection = Connection::open(login)?;
+                let connection = match plan.transport {
+                    Transport::Tcp => {
+                        Connection::of(login.clone().transport(Transport::Tcp).connect()?)?
+                    }
+                    _ => Packets::connect(&mut packets, login, &plan, &poller)?,
+                };
                 poller.add(&connection.socket, connections.len())?;
                 connections.push(connection);
             }
@@ -72,6 +79,7 @@ impl Driver {
             plan,
             poller,
             connections,
+            packets,
             cursors: vec![0; logins.len()],
             tenants,
             random: Rng::with_seed(seed),
@@ -126,7 +134,11 @@ impl Driver {
             Some(pause) => self.poller.set_alarm(pause).map(|()| LONGEST_SLEEP)?,
             None => LONGEST_SLEEP,
         };
-        Ok(self.poller.wait(timeout, ready)?)
+        let (poller, streams) = (&self.poller, (&self.connections[..], &mut self.scratch[..]));
+        Ok(match &mut self.packets {
+            Some(packets) => packets.wait((poller, timeout), streams, ready),
+            None => poller.wait(timeout, ready),
+        }?)
     }
 
     fn serve(&mut self, index: usize, run: &mut Run) -> Result<(), Error> {
@@ -135,7 +147,10 @@ impl Driver {
         }
         let workload = self.workload_of(index, run.workload);
         let connection = &mut self.connections[index];
-        let finished = connection.receive(&mut self.scratch, workload, &mut run.report)?;
+        let finished = match &mut self.packets {
+            Some(packets) => packets.receive((index, connection), workload, &mut run.report)?,
+            None => connection.receive(&mut self.scratch, workload, &mut run.report)?,
+        };
         if connection.has_output() && !connection.is_waiting_for_room {
             self.flush(index)?;
         }
@@ -201,6 +216,9 @@ impl Driver {
 
     fn flush(&mut self, index: usize) -> Result<(), Error> {
         let connection = &mut self.connections[index];
+        if let Some(packets) = &mut self.packets {
+            return Ok(packets.send(index, connection)?);
+        }
         let has_more = connection.flush()?;
         if has_more != connection.is_waiting_for_room {
             connection.is_waiting_for_room = has_more;

@@ -12,6 +12,7 @@ mod driver;
 mod error;
 mod generator;
 pub mod graph;
+mod packets;
 pub mod placed;
 mod plan;
 mod poller;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use hither_client::Transport;
+
 use crate::Error;
 
 /// The shape of the load, whatever its requests are.
@@ -23,6 +25,10 @@ pub struct Plan {
     pub threads: usize,
     /// Whether to poll and never sleep. It takes a core, and keeps wake-ups out of the latencies.
     pub spin: bool,
+    /// How requests travel, whatever the logins say.
+    pub transport: Transport,
+    /// The network interface for AF_XDP.
+    pub interface: Option<String>,
     /// How long the server may stay silent while replies are due.
     pub patience: Duration,
 }
@@ -49,6 +55,8 @@ impl Default for Plan {
             tenant_skew: 0.0,
             threads: 1,
             spin: false,
+            transport: Transport::Tcp,
+            interface: None,
             patience: Duration::from_secs(30),
         }
     }
@@ -63,6 +71,11 @@ impl Plan {
             "each thread needs at least one connection".to_owned()
         } else if self.connections.saturating_mul(self.pipeline) > MOST_OUTSTANDING {
             format!("connections times pipeline must be at most {MOST_OUTSTANDING}")
+        } else if (self.transport == Transport::Xdp) != self.interface.is_some() {
+            "the transport xdp needs an interface, and no other takes one".to_owned()
+        } else if self.transport == Transport::Xdp && self.threads > 1 {
+            "the transport xdp takes one thread, since an interface's queues serve one reader"
+                .to_owned()
         } else if self.rate.is_some_and(|rate| !(1.0..=1e9).contains(&rate)) {
             "the rate must be from 1 to 1000000000 requests a second".to_owned()
         } else {

@@ -62,6 +62,9 @@ pub struct Args {
     /// How requests travel
     #[arg(long, value_enum, default_value_t = Transport::Tcp)]
     transport: Transport,
+    /// The network interface that leads to the server, for --transport xdp
+    #[arg(long, value_name = "INTERFACE", required_if_eq("transport", "xdp"))]
+    interface: Option<String>,
     /// Prints the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -71,6 +74,10 @@ pub struct Args {
 enum Transport {
     /// A stream to the address in the URL
     Tcp,
+    /// Datagrams through the kernel, to a Hither that has --udp-port or --xdp
+    Udp,
+    /// The same past the kernel, with AF_XDP on --interface. It needs root
+    Xdp,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -90,6 +97,12 @@ pub fn run(args: Args) -> Result<()> {
         threads,
         spin,
         tenant_skew,
+        transport: match args.transport {
+            Transport::Tcp => hither_client::Transport::Tcp,
+            Transport::Udp => hither_client::Transport::Udp,
+            Transport::Xdp => hither_client::Transport::Xdp,
+        },
+        interface: args.interface.clone(),
         ..Plan::default()
     };
     plan.check()?;
@@ -103,9 +116,7 @@ pub fn run(args: Args) -> Result<()> {
     let logins = tenants
         .as_ref()
         .map_or(std::slice::from_ref(&options), Tenants::logins);
-    let mut generator = match args.transport {
-        Transport::Tcp => Generator::connect(logins, &plan)?,
-    };
+    let mut generator = Generator::connect(logins, &plan)?;
 
     let progress = |what: &str| (!args.json).then(|| eprintln!("{what}"));
     progress("Loading the data...");

@@ -8,6 +8,7 @@ mod each_own;
 mod fill;
 mod khop;
 mod library;
+mod linked_list;
 mod records;
 mod template;
 mod ycsb;
@@ -23,6 +24,7 @@ pub use each_own::EachOwn;
 pub use fill::Fill;
 pub use khop::Khop;
 pub use library::Library;
+pub use linked_list::LinkedList;
 pub use records::{Access, Dataset, Records};
 pub use ycsb::{Latest, Modify, Scans};
 
