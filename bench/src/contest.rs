@@ -55,7 +55,7 @@ impl<'a> Contender<'a> {
         let report = self.generator.run(self.workload, Until::Elapsed(length))?;
         let cpu = self.server.cpu_time()?.saturating_sub(before);
         Ok(Sample {
-            cpu_ns: cpu.as_nanos() as f64 / report.operations() as f64,
+            cpu_ns: cpu.as_nanos() as f64 / report.operations().max(1) as f64,
             ops_per_second: report.ops_per_second(),
             p50_ns: report.latency(50.0).as_nanos() as f64,
             p99_ns: report.latency(99.0).as_nanos() as f64,
@@ -74,6 +74,11 @@ impl Sample {
         }
     }
 
+    /// The median latency, and p99.
+    pub fn latencies(self) -> String {
+        format!("{}, {}", time(self.p50_ns), time(self.p99_ns))
+    }
+
     /// The CPU time for each operation, and the throughput.
     pub fn cost(self) -> String {
         format!("{} at {}", time(self.cpu_ns), rate(self.ops_per_second))
@@ -89,13 +94,13 @@ pub fn take_turns<T>(
     turns(rig, rig.settings.rounds, sides, measure)
 }
 
-/// The same in about half the rounds, for a point of a curve that has no target: its neighbours show up a stray one.
+/// The same in [fewer rounds](crate::Settings::few_rounds).
 pub fn take_few_turns<T>(
     rig: &Rig,
     sides: usize,
     measure: impl FnMut(usize, Duration) -> Result<T>,
 ) -> Result<Vec<Vec<T>>> {
-    turns(rig, rig.settings.rounds.div_ceil(2) | 1, sides, measure)
+    turns(rig, rig.settings.few_rounds(), sides, measure)
 }
 
 fn turns<T>(
@@ -122,8 +127,26 @@ pub fn interleave<const N: usize>(
     rig: &Rig,
     contenders: [Result<Contender>; N],
 ) -> Result<[Sample; N]> {
+    medians(rig, rig.settings.rounds, contenders)
+}
+
+/// The same in [fewer rounds](crate::Settings::few_rounds).
+pub fn interleave_briefly<const N: usize>(
+    rig: &Rig,
+    contenders: [Result<Contender>; N],
+) -> Result<[Sample; N]> {
+    medians(rig, rig.settings.few_rounds(), contenders)
+}
+
+fn medians<const N: usize>(
+    rig: &Rig,
+    count: u32,
+    contenders: [Result<Contender>; N],
+) -> Result<[Sample; N]> {
     let mut contenders = contenders.into_iter().collect::<Result<Vec<_>>>()?;
-    let rounds = take_turns(rig, N, |side, length| contenders[side].measure(length))?;
+    let rounds = turns(rig, count, N, |side, length| {
+        contenders[side].measure(length)
+    })?;
     Ok(std::array::from_fn(|side| Sample::median(&rounds[side])))
 }
 

@@ -32,6 +32,16 @@ pub fn rate(per_second: f64) -> String {
     }
 }
 
+/// One figure over another.
+pub fn ratio(times: f64) -> String {
+    format!("{times:.2}x")
+}
+
+/// A share from 0 to 1.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
 /// The middle one of some figures, or the mean of the middle two.
 pub fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
     let mut sorted: Vec<f64> = figures.into_iter().collect();

@@ -17,6 +17,8 @@ pub struct Rig<'a> {
     name: &'static str,
     /// The server's core, then the load's if there is a second.
     pub cores: Vec<usize>,
+    /// That of a second worker, which is the load's too unless there is a third.
+    second_core: usize,
 }
 
 impl<'a> Rig<'a> {
@@ -34,6 +36,7 @@ impl<'a> Rig<'a> {
             settings,
             name,
             cores,
+            second_core: *allowed.get(1).unwrap_or(&allowed[0]),
         })
     }
 
@@ -50,6 +53,11 @@ impl<'a> Rig<'a> {
         kept.map(|index| all[index].clone()).collect()
     }
 
+    /// After a load, servers go on working for a moment: they finish a rehash, free old nodes or make huge pages.
+    pub fn let_servers_settle(&self) {
+        std::thread::sleep(self.settings.seconds * self.settings.rounds * 5 / 2);
+    }
+
     /// Says what is under way.
     pub fn progress(&self, what: &str) {
         eprintln!("  {}: {what}", self.name);
@@ -63,6 +71,32 @@ impl<'a> Rig<'a> {
     /// This Hither with one worker, on the server's core.
     pub fn on_one_core(&self, hither: Launch) -> Launch {
         hither.args(["--workers", "1"]).cores(&self.cores[..1])
+    }
+
+    /// This Hither with two workers, on a core each.
+    pub fn on_two_cores(&self, hither: Launch) -> Launch {
+        let cores = [self.cores[0], self.second_core];
+        hither.args(["--workers", "2", "--pin"]).cores(&cores)
+    }
+
+    /// [`Self::plan`] for such a server. Without a core of its own, the load sleeps and moves between theirs.
+    pub fn plan_beside_two_workers(&self, pipeline: usize) -> Result<Plan> {
+        let spin = self.second_core != self.load_core();
+        if !spin {
+            pin(&self.cores)?;
+        }
+        Ok(Plan {
+            spin,
+            ..self.plan(pipeline)
+        })
+    }
+
+    /// A sentence on that, for a caption.
+    pub fn where_load_runs(&self) -> &'static str {
+        match self.second_core == self.load_core() {
+            true => "The load shares the two workers' cores, and takes time from them.",
+            false => "The load has a third core.",
+        }
     }
 
     /// The usual Hither, started.

@@ -40,7 +40,7 @@ pub fn run(rig: &Rig, script: &str, arguments: &[String]) -> Result<Figures> {
     let output = Command::new(hither_launch::benchmark_python()?)
         .arg(sources.join("bench").join(script))
         .arg(format!("--seconds={}", settings.seconds.as_secs_f64()))
-        .arg(format!("--rounds={}", settings.rounds))
+        .arg(format!("--rounds={}", settings.few_rounds()))
         .arg(format!("--object-bytes={}", settings.object_bytes))
         .args(arguments)
         .env("PYTHONPATH", search_path)

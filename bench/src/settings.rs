@@ -64,6 +64,17 @@ pub struct Settings {
     pub graph: Option<PathBuf>,
 }
 
+impl Settings {
+    /// About half the rounds: for a point of a curve, whose neighbours show up a stray one, and for
+    /// turns that are long.
+    pub fn few_rounds(&self) -> u32 {
+        match self.rounds {
+            1 | 2 => self.rounds,
+            rounds => rounds.div_ceil(2) | 1,
+        }
+    }
+}
+
 impl Flags {
     /// What they amount to.
     pub fn settings(&self) -> Settings {

@@ -49,6 +49,27 @@ fn gives_results(name: &str, targets: usize) {
     assert!(output.stdout.ends_with(summary.as_bytes()), "{output:?}");
 }
 
+#[test]
+fn an_experiment_that_fails_or_hangs_costs_no_other() {
+    let hither = Path::new(PROGRAM).with_file_name("hither");
+    let run = |flags: &str| {
+        let mut command = Command::new(PROGRAM);
+        let output = command
+            .args(flags.split(' '))
+            .arg("--hither")
+            .arg(&hither)
+            .output()
+            .unwrap();
+        assert!(!output.status.success());
+        [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap())
+    };
+    let [tables, errors] = run(&format!("khop,memory --graph absent.txt {TINY}"));
+    assert!(errors.ends_with("no result from: khop\n"), "{errors}");
+    assert!(tables.contains("| Each key "), "{tables}");
+    let [_, errors] = run("client,memory --keys 8 --seconds 600 --time-limit 0.5");
+    assert_eq!(errors.matches("stopped after 500ms").count(), 2, "{errors}");
+}
+
 macro_rules! experiments {
     ($($(#[$attribute:meta])* $name:ident: $targets:literal,)*) => {
         $(
@@ -85,7 +106,12 @@ experiments!(
     fsync: 4,
     restart: 2,
     snapshot: 3,
+    latency: 0,
+    workers: 0,
     ycsb: 4,
+    tenant_sweep: 0,
+    long_calls: 0,
+    endless_calls: 0,
     density: 3,
     neighbour: 2,
     weights: 2,
@@ -95,11 +121,16 @@ experiments!(
     client: 0,
     placement: 19,
     mix: 3,
+    varied: 0,
+    position: 0,
     adapting: 4,
     shipping: 0,
     aborts: 0,
     local: 6,
+    object_sizes: 0,
     sharing: 2,
+    recovery: 0,
+    sealing: 0,
     java: 6,
     #[ignore = "needs the wheel: make test-python"] python: 8,
     #[ignore = "needs the wheel: make test-python"] tree_search: 3,

@@ -61,6 +61,26 @@ impl Child {
         self.answer().map(drop)
     }
 
+    /// Returns once it has put so many objects, and holds a view of each.
+    pub fn open_objects(&mut self, count: u32, are_ephemeral: bool) -> Result<()> {
+        let kind = if are_ephemeral {
+            "ephemeral"
+        } else {
+            "lasting"
+        };
+        writeln!(self.orders, "{kind} {count}")?;
+        self.answer().map(drop)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Sends `SIGKILL`, and does not wait.
+    pub fn kill(&mut self) -> Result<()> {
+        Ok(self.process.kill()?)
+    }
+
     fn answer(&mut self) -> Result<String> {
         let mut line = String::new();
         ensure!(
@@ -96,6 +116,12 @@ pub fn serve_parent() -> Result<()> {
                 println!("{}", repeat(Duration::from_micros(micros.parse()?), read)?);
             }
             Some(("hold", "lock")) => handle.hold_lock().map(|()| println!("held"))?,
+            Some((kind @ ("ephemeral" | "lasting"), count)) => {
+                for number in 0..count.parse::<u32>()? {
+                    handle.keep_open(&number.to_le_bytes(), kind == "ephemeral")?;
+                }
+                println!("open");
+            }
             other => bail!("bad order: {other:?}"),
         }
     }

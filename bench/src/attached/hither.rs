@@ -5,7 +5,7 @@ use std::hint::black_box;
 use anyhow::Result;
 use hither_local::Store;
 
-use super::Handle;
+use super::{Handle, SMALL_BYTES};
 
 impl Handle for Store {
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
@@ -22,6 +22,17 @@ impl Handle for Store {
 
     fn delete(&mut self, key: &[u8]) -> Result<bool> {
         Ok(Store::delete(self, key)?)
+    }
+
+    fn keep_open(&mut self, key: &[u8], is_ephemeral: bool) -> Result<()> {
+        let view = match is_ephemeral {
+            true => Some(self.put_ephemeral(key, [7; SMALL_BYTES])?),
+            false => {
+                Store::put(self, key, [7; SMALL_BYTES]).and_then(|()| Store::view(self, key))?
+            }
+        };
+        std::mem::forget(view);
+        Ok(())
     }
 
     fn hold_lock(&mut self) -> Result<()> {

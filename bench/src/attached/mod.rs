@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use hither_launch::{Launch, Server};
 use tempfile::TempDir;
@@ -39,6 +39,11 @@ pub trait Handle {
 
     /// Takes the writer's lock, and never gives it back.
     fn hold_lock(&mut self) -> Result<()>;
+
+    /// Puts an object, and never closes its view of it.
+    fn keep_open(&mut self, _key: &[u8], _is_ephemeral: bool) -> Result<()> {
+        bail!("only Hither keeps track of open objects")
+    }
 }
 
 /// Which store.
@@ -103,6 +108,16 @@ impl Site {
             _keeper: keeper,
             _directory: directory,
         })
+    }
+
+    /// A connection to its server.
+    pub fn connect(&self) -> Result<hither_client::Client> {
+        valkey::connect(&self.path)
+    }
+
+    /// A further attachment, if it is Hither.
+    pub fn attach(&self) -> Result<hither_local::Store> {
+        Ok(hither_local::attach(&self.path)?)
     }
 
     /// Hither, LMDB and Valkey.

@@ -49,7 +49,8 @@ pub fn measure(rig: &Rig) -> Result<Table> {
             client.pipeline(&pipeline)?;
         }
         let mut rounds = Vec::new();
-        for _ in 0..rig.settings.rounds.min(3) {
+        // A copy takes seconds, which evens out more than several short rounds do.
+        for _ in 0..rig.settings.rounds.div_ceil(5) {
             target.connect()?.command("FLUSHALL")?;
             let [from, to] = [&source, &target].map(|it| format!("redis://{}", it.address()));
             let mut import = Command::new(&rig.settings.hither);

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, ensure};
 use hither_launch::{Launch, Server, program};
 
 use crate::{
-    Check, Table,
-    contest::take_turns,
-    figures::{count, median, rate},
+    Axis, Check, Plot, Table,
+    contest::take_few_turns,
+    figures::{count, median, rate, ratio},
     rig::{Rig, pin},
 };
 
@@ -64,6 +64,9 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         caption,
         &["", "Hither, attached", "Valkey, Jedis on a Unix socket"],
     );
+    let x = Axis::steps("Workload", WORKLOADS.map(|it| it.0.to_uppercase()));
+    let mut plot = Plot::bars("YCSB in Java", x, Axis::rate("Operations").log());
+    let (mut ours, mut most) = (Vec::new(), 0.0_f64);
     for (workload, what) in WORKLOADS {
         rig.progress(what);
         let trial = rig.settings.seconds / 2;
@@ -71,10 +74,16 @@ pub fn measure(rig: &Rig) -> Result<Table> {
             sides[0].best_threads(workload, trial)?,
             sides[1].best_threads(workload, trial)?,
         ];
-        let rates = take_turns(rig, 2, |side, length| {
-            sides[side].run(workload, threads[side], length)
+        let rates = take_few_turns(rig, 2, |side, length| {
+            sides[side].run(workload, threads[side], 2 * length)
         })?;
         let rates: Vec<f64> = rates.into_iter().map(median).collect();
+        plot.step("Hither, attached", rates[0]);
+        plot.step("Valkey, Jedis", rates[1]);
+        if workload != "e" {
+            ours.push(rate(rates[0]));
+            most = most.max(rates[0] / rates[1]);
+        }
         let cells = [0, 1].map(|side| format!("{} with {}", rate(rates[side]), threads[side]));
         table.add(
             what,
@@ -82,6 +91,13 @@ pub fn measure(rig: &Rig) -> Result<Table> {
             Some(Check::at_least(10.0, "x", rates[0] / rates[1])),
         );
     }
+    table.plot(plot);
+    let theirs = "A, B, C, D and F run at 180, 279, 289, 227 and 149 k/s, up to 7.4x the better of Redis and Plasma; it cannot run E";
+    table.paper(
+        "Lightning, figure 9",
+        theirs,
+        format!("{}, up to {} Valkey", ours.join(", "), ratio(most)),
+    );
     Ok(table)
 }
 

@@ -10,10 +10,7 @@ use hither_load::{
 use crate::{Check, Table, figures::count, rig::Rig};
 
 pub fn measure(rig: &Rig) -> Result<Table> {
-    let [hither, valkey] = [
-        footprint(rig, rig.hither()?)?,
-        footprint(rig, rig.lean_valkey().start()?)?,
-    ];
+    let [hither, valkey] = footprints(rig, [rig.hither()?, rig.lean_valkey().start()?])?;
     let keys = count(rig.settings.keys);
     let caption = format!(
         "Resident memory with {keys} keys of 30 B and values of 100 B. The result is Hither's over Valkey's."
@@ -40,16 +37,18 @@ struct Footprint {
     key_bytes: f64,
 }
 
-fn footprint(rig: &Rig, server: Server) -> Result<Footprint> {
+fn footprints(rig: &Rig, servers: [Server; 2]) -> Result<[Footprint; 2]> {
     rig.progress("loading data");
     let keys = rig.settings.keys;
-    let empty_bytes = server.resident_bytes()? as f64;
-    Records::new(Dataset::new(keys, 0.0)?, 0, Access::Plain).prepare(&mut server.connect()?)?;
-    // Both servers go on working for a moment: one finishes a rehash, the other makes huge pages.
-    std::thread::sleep(rig.settings.seconds * rig.settings.rounds);
-    let key_bytes = (server.resident_bytes()? as f64 - empty_bytes) / f64::from(keys);
-    Ok(Footprint {
-        empty_bytes,
-        key_bytes,
-    })
+    let empty = [servers[0].resident_bytes()?, servers[1].resident_bytes()?];
+    let records = Records::new(Dataset::new(keys, 0.0)?, 0, Access::Plain);
+    for server in &servers {
+        records.prepare(&mut server.connect()?)?;
+    }
+    rig.let_servers_settle();
+    let full = [servers[0].resident_bytes()?, servers[1].resident_bytes()?];
+    Ok([0, 1].map(|side| Footprint {
+        empty_bytes: empty[side] as f64,
+        key_bytes: (full[side] as f64 - empty[side] as f64) / f64::from(keys),
+    }))
 }

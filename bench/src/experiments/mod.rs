@@ -2,6 +2,7 @@
 //! `docs/performance.md`.
 
 mod applications;
+mod attached;
 mod bypass;
 mod client;
 mod collections;
@@ -9,22 +10,22 @@ mod commands;
 mod density;
 mod durability;
 mod functions;
+mod heavy;
 mod import;
 mod java;
 mod khop;
 mod languages;
-mod local;
+
 mod memory;
 mod neighbour;
 mod placement;
 mod python;
 mod scale;
 mod scripts;
-mod sharing;
-mod skew;
+
+mod tenants;
 mod waits;
 mod weights;
-mod ycsb;
 
 use anyhow::{Result, anyhow};
 
@@ -55,21 +56,31 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("fsync", durability::fsync::measure),
     Experiment::new("restart", durability::restart::measure),
     Experiment::new("snapshot", durability::snapshot::measure),
-    Experiment::new("ycsb", ycsb::measure),
+    Experiment::new("latency", tenants::latency::measure),
+    Experiment::new("workers", tenants::workers::measure),
+    Experiment::new("ycsb", tenants::few_and_many::measure),
+    Experiment::new("tenant_sweep", tenants::sweep::measure),
     Experiment::new("density", density::measure),
+    Experiment::new("long_calls", heavy::long::measure),
+    Experiment::new("endless_calls", heavy::endless::measure),
     Experiment::new("neighbour", neighbour::measure),
     Experiment::new("weights", weights::measure),
-    Experiment::new("skew", skew::measure),
+    Experiment::new("skew", tenants::skew::measure),
     Experiment::new("bypass", bypass::requests::measure),
     Experiment::new("bypass_lists", bypass::lists::measure),
     Experiment::new("client", client::measure),
     Experiment::new("placement", placement::sweep::measure),
     Experiment::new("mix", placement::mix::measure),
+    Experiment::new("varied", placement::varied::measure),
+    Experiment::new("position", placement::position::measure),
     Experiment::new("adapting", placement::adapting::measure),
     Experiment::new("shipping", placement::shipping::measure),
     Experiment::new("aborts", placement::aborts::measure),
-    Experiment::new("local", local::measure),
-    Experiment::new("sharing", sharing::measure),
+    Experiment::new("local", attached::local::measure),
+    Experiment::new("object_sizes", attached::sizes::measure),
+    Experiment::new("sharing", attached::sharing::measure),
+    Experiment::new("recovery", attached::recovery::measure),
+    Experiment::new("sealing", attached::sealing::measure),
     Experiment::new("java", java::measure),
     Experiment::new("python", python::measure),
     Experiment::new("tree_search", applications::tree_search),

@@ -26,7 +26,7 @@ use crate::{
 const LOOPS: [usize; 3] = [0, 1, 100];
 const GETS_PER_SECOND: f64 = 10_000.0;
 /// Less than the 5 s after which Valkey starts to answer `BUSY`.
-const VALKEY_PATIENCE: Duration = Duration::from_secs(2);
+const VALKEY_PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn measure(rig: &Rig) -> Result<Table> {
     let keys = rig.settings.keys.min(10_000);

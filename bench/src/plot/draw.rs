@@ -15,8 +15,8 @@ const CHART_HEIGHT: i32 = 240;
 const TITLE_HEIGHT: i32 = 30;
 const LEGEND_ROW_HEIGHT: i32 = 17;
 const MARGIN: i32 = 14;
-/// The width of a character of the legend in the widest of the usual fonts.
-const CHARACTER_WIDTH: i32 = 7;
+/// The mean width of a character of the legend in the widest of the usual fonts.
+const CHARACTER_WIDTH: i32 = 6;
 const INK: RGBColor = RGBColor(0x24, 0x29, 0x2f);
 const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
 /// Okabe and Ito's colours, which most colour-blind readers can tell apart, with grey for their yellow.
@@ -72,7 +72,7 @@ impl Plot {
     fn legend_places(&self) -> Vec<(i32, i32)> {
         let (mut x, mut y) = (MARGIN, TITLE_HEIGHT + LEGEND_ROW_HEIGHT / 2);
         let places = self.series.iter().map(|series| {
-            let width = 24 + CHARACTER_WIDTH * series.name.chars().count() as i32;
+            let width = 34 + CHARACTER_WIDTH * series.name.chars().count() as i32;
             if x + width > WIDTH && x > MARGIN {
                 (x, y) = (MARGIN, y + LEGEND_ROW_HEIGHT);
             }

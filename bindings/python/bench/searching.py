@@ -6,7 +6,7 @@ from harness import options, report
 from tree_search import new_name, open_tree, search
 
 #: Both stores do the same work, since a simulation gets longer as the tree grows.
-SIMULATIONS = max(int(10_000 * options.seconds), 10)
+SIMULATIONS = max(int(25_000 * options.seconds), 10)
 
 
 def main() -> None:

@@ -11,30 +11,32 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         count(rig.settings.keys)
     );
     let mut table = Table::new(caption, &["", "Hither", "Valkey"]);
-    for members in [SMALL_MEMBERS, rig.settings.keys] {
+    let mut cases = Vec::new();
+    // The large ones go first, since they take longest to settle.
+    for members in [rig.settings.keys, SMALL_MEMBERS] {
         for (kind, name) in KINDS.into_iter().zip(["Hash", "Sorted set", "List", "Set"]) {
             let shape = shape(rig, members);
             let what = format!("{name} of {}", count(shape.members));
             rig.progress(&what);
             let servers = [rig.hither()?, rig.lean_valkey().start()?];
-            let mut bytes = [0.0; 2];
-            for (server, bytes) in servers.iter().zip(&mut bytes) {
-                *bytes -= server.resident_bytes()? as f64;
+            let empty = [servers[0].resident_bytes()?, servers[1].resident_bytes()?];
+            for server in &servers {
                 shape.fill(kind, &mut server.connect()?)?;
             }
-            // Both servers go on working for a moment: one finishes a rehash, the other frees old nodes.
-            std::thread::sleep(rig.settings.seconds * rig.settings.rounds);
-            for (server, bytes) in servers.iter().zip(&mut bytes) {
-                *bytes += server.resident_bytes()? as f64;
-                *bytes /= f64::from(shape.collections * shape.members);
-            }
-            let check = Check::at_most(1.2, "x", bytes[0] / bytes[1]);
-            table.add(
-                &what,
-                bytes.map(|bytes| format!("{bytes:.1} B")),
-                Some(check),
-            );
+            cases.push((what, shape, servers, empty));
         }
+    }
+    rig.let_servers_settle();
+    for (what, shape, servers, empty) in cases {
+        let full = [servers[0].resident_bytes()?, servers[1].resident_bytes()?];
+        let members = f64::from(shape.collections * shape.members);
+        let bytes = [0, 1].map(|side| (full[side] as f64 - empty[side] as f64) / members);
+        let check = Check::at_most(1.2, "x", bytes[0] / bytes[1]);
+        table.add(
+            &what,
+            bytes.map(|bytes| format!("{bytes:.1} B")),
+            Some(check),
+        );
     }
     Ok(table)
 }

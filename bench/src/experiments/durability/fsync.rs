@@ -6,7 +6,7 @@ use hither_load::workloads::{Access, Dataset, Records};
 use super::{Homes, Snapshots, settle};
 use crate::{
     Check, Table,
-    contest::{Contender, Sample, take_turns},
+    contest::{Contender, Sample, take_few_turns},
     figures::{count, rate, time},
     rig::Rig,
 };
@@ -18,7 +18,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         count(rig.settings.keys)
     );
     let mut table = Table::new(caption, &["", "Hither", "Valkey"]);
-    for (policy, times) in [("everysec", 1.5), ("always", 1.0)] {
+    for (policy, times, stretch) in [("everysec", 1.5, 5), ("always", 1.0, 2)] {
         let homes = Homes::new(rig, policy, Snapshots::Automatic)?;
         let servers = homes.start_filled(rig, rig.settings.keys)?;
         for pipeline in [32, 1] {
@@ -29,8 +29,8 @@ pub fn measure(rig: &Rig) -> Result<Table> {
                 .map(|it| Contender::new(it, &set, &rig.plan(pipeline)));
             let mut contenders = contenders.collect::<Result<Vec<_>>>()?;
             // A turn must be long enough to meet the syncs that it causes.
-            let rounds = take_turns(rig, 2, |side, length| {
-                let sample = contenders[side].measure(2 * length)?;
+            let rounds = take_few_turns(rig, 2, |side, length| {
+                let sample = contenders[side].measure(stretch * length)?;
                 settle(&servers[side]).map(|()| sample)
             })?;
             let [hither, valkey] = [0, 1].map(|side| Sample::median(&rounds[side]));

@@ -73,20 +73,23 @@ impl Homes {
         rig.progress("loading data");
         let [hither, valkey] = self.launches.clone();
         let servers = [rig.on_one_core(hither).start()?, valkey.start()?];
-        for server in &servers {
-            let plan = Plan {
-                connections: 8,
-                ..rig.plan(128)
-            };
-            let mut generator = Generator::connect(&[server.options()], &plan)?;
-            generator.run(
-                &Fill::new(&Dataset::new(keys, 0.0)?),
-                Until::Sent(keys.into()),
-            )?;
-            settle(server)?;
-        }
+        servers.iter().try_for_each(|it| fill(it, keys))?;
         Ok(servers)
     }
+}
+
+fn fill(server: &Server, keys: u32) -> Result<()> {
+    let plan = Plan {
+        connections: 8,
+        pipeline: 128,
+        ..Plan::default()
+    };
+    let mut generator = Generator::connect(&[server.options()], &plan)?;
+    generator.run(
+        &Fill::new(&Dataset::new(keys, 0.0)?),
+        Until::Sent(keys.into()),
+    )?;
+    settle(server)
 }
 
 /// One figure of `INFO persistence`, which is zero if the server does not have it.

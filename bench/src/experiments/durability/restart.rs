@@ -1,10 +1,11 @@
 //! The time from starting a server until it answers with all its keys.
 
-use std::time::Instant;
+use std::{thread, time::Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use hither_launch::Launch;
 
-use super::{Homes, Snapshots, settle};
+use super::{Homes, Snapshots, fill, settle};
 use crate::{Check, Table, figures::count, rig::Rig};
 
 pub fn measure(rig: &Rig) -> Result<Table> {
@@ -16,16 +17,16 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         (rig.settings.keys, "log"),
     ] {
         let homes = Homes::new(rig, "everysec", Snapshots::OnRequest)?;
-        for mut server in homes.start_filled(rig, keys)? {
-            if source == "snapshot" {
-                server.connect()?.command("BGREWRITEAOF")?;
-                settle(&server)?;
-            }
-            ensure!(
-                server.stop()?.success(),
-                "a server did not stop in good order"
-            );
-        }
+        rig.progress("loading data");
+        // Nothing is measured yet, so both are filled at once.
+        thread::scope(|scope| {
+            let leaving = homes.launches.each_ref().map(|launch| {
+                let launch = launch.clone().cores(&rig.cores);
+                scope.spawn(move || leave_files(&launch, keys, source == "snapshot"))
+            });
+            (leaving.into_iter())
+                .try_for_each(|it| it.join().map_err(|_| anyhow!("the load panicked"))?)
+        })?;
         let what = format!("{} keys in a {source}", count(keys));
         rig.progress(&what);
         let restart = |side: usize| {
@@ -45,4 +46,18 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         );
     }
     Ok(table)
+}
+
+fn leave_files(launch: &Launch, keys: u32, as_snapshot: bool) -> Result<()> {
+    let mut server = launch.start()?;
+    fill(&server, keys)?;
+    if as_snapshot {
+        server.connect()?.command("BGREWRITEAOF")?;
+        settle(&server)?;
+    }
+    ensure!(
+        server.stop()?.success(),
+        "a server did not stop in good order"
+    );
+    Ok(())
 }

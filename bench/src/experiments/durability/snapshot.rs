@@ -12,7 +12,7 @@ use hither_load::{
 use super::{Homes, POLL, Snapshots, figure, is_snapshotting, settle};
 use crate::{
     Check, Table,
-    contest::{Contender, take_turns},
+    contest::{Contender, take_few_turns},
     figures::{count, median, time},
     rig::Rig,
 };
@@ -48,12 +48,12 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         rig.progress(what);
         let contenders = servers.iter().map(|it| Contender::new(it, &set, &plan));
         let mut contenders = contenders.collect::<Result<Vec<_>>>()?;
-        let rounds = take_turns(rig, 4, |side, length| {
+        let rounds = take_few_turns(rig, 4, |side, length| {
             take_turn(
                 &servers[side / 2],
                 &mut contenders[side / 2],
                 side % 2 == 1,
-                length,
+                length * 5 / 2,
             )
         })?;
         let p99 = |side: usize| median(rounds[side].iter().map(|it| it.p99_ns));

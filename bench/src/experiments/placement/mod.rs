@@ -3,8 +3,10 @@
 pub mod aborts;
 pub mod adapting;
 pub mod mix;
+pub mod position;
 pub mod shipping;
 pub mod sweep;
+pub mod varied;
 
 use std::time::Duration;
 
@@ -14,7 +16,7 @@ use hither_launch::Server;
 use hither_load::placed::{Callers, Chains, Run};
 
 use crate::{
-    figures::{median, rate},
+    figures::{median, percent, rate},
     rig::Rig,
 };
 
@@ -23,6 +25,7 @@ const IN_FLIGHT: usize = 64;
 /// The computing of a heavy call. It is about what ASFP's authentication function takes.
 const HEAVY: Duration = Duration::from_micros(200);
 const PLACEMENTS: [Placement; 3] = [Placement::Server, Placement::Client, Placement::Adaptive];
+const NAMES: [&str; 3] = ["Server", "Client", "Adaptive"];
 
 /// A server with the `chains` library and its records, and a client.
 struct Stage {
@@ -52,13 +55,31 @@ struct Rounds(Vec<Run>);
 fn take_turns<Contender: Copy, const N: usize>(
     rig: &Rig,
     contenders: [Contender; N],
+    run: impl FnMut(Contender, Duration) -> Result<Run>,
+) -> Result<[Rounds; N]> {
+    turns(rig, rig.settings.rounds, contenders, run)
+}
+
+/// The same in [fewer rounds](crate::Settings::few_rounds).
+fn take_few_turns<Contender: Copy, const N: usize>(
+    rig: &Rig,
+    contenders: [Contender; N],
+    run: impl FnMut(Contender, Duration) -> Result<Run>,
+) -> Result<[Rounds; N]> {
+    turns(rig, rig.settings.few_rounds(), contenders, run)
+}
+
+fn turns<Contender: Copy, const N: usize>(
+    rig: &Rig,
+    count: u32,
+    contenders: [Contender; N],
     mut run: impl FnMut(Contender, Duration) -> Result<Run>,
 ) -> Result<[Rounds; N]> {
     let mut all = contenders.map(|_| Rounds::default());
     for contender in contenders {
         run(contender, rig.settings.seconds / 5)?;
     }
-    for _ in 0..rig.settings.rounds {
+    for _ in 0..count {
         for (contender, rounds) in contenders.into_iter().zip(&mut all) {
             rounds.0.push(run(contender, rig.settings.seconds)?);
         }
@@ -75,6 +96,10 @@ impl Rounds {
         self.median(Run::per_second)
     }
 
+    fn median_latency_ns(&self) -> f64 {
+        self.median(|run| run.latency(50.0).as_nanos() as f64)
+    }
+
     fn rate(&self) -> String {
         rate(self.per_second())
     }
@@ -82,8 +107,4 @@ impl Rounds {
     fn on_client(&self) -> String {
         percent(self.median(|run| run.counts.client_share()))
     }
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", share * 100.0)
 }

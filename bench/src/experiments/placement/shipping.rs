@@ -6,7 +6,7 @@ use anyhow::Result;
 use hither_client::Placement;
 use hither_load::placed::{Callers, Phase};
 
-use super::{IN_FLIGHT, Stage, take_turns};
+use super::{IN_FLIGHT, Stage, take_few_turns};
 use crate::{Axis, Plot, Table, rig::Rig};
 
 const COMPUTE: Duration = Duration::from_micros(20);
@@ -33,7 +33,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
             rig.progress(&what);
             let call = stage.chains.chase(reads, COMPUTE);
             let [shipped, fetched] =
-                take_turns(rig, [&stage.callers, &bare], |callers, length| {
+                take_few_turns(rig, [&stage.callers, &bare], |callers, length| {
                     Ok(callers.run(placement, IN_FLIGHT, &[Phase::of(&call, length)])?)
                 })?;
             let ratio = format!("{:.2}x", shipped.per_second() / fetched.per_second());

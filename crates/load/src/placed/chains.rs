@@ -26,6 +26,8 @@ pub struct ChainCall {
     records: u32,
     reads: u32,
     rounds: Option<u64>,
+    /// The reads that come before the computing, if the function is told.
+    position: Option<u32>,
     /// What the rounds make of each single bit. Xorshift is linear, so these give the answer for
     /// any sum in a few nanoseconds, and every reply can be checked.
     images: [u64; 64],
@@ -72,6 +74,14 @@ impl Chains {
         self.call("visit", reads, Some(compute))
     }
 
+    /// Dependent reads, with computing after `position` of them.
+    pub fn pause(&self, reads: u32, compute: Duration, position: u32) -> ChainCall {
+        ChainCall {
+            position: Some(position),
+            ..self.call("pause", reads, Some(compute))
+        }
+    }
+
     /// How many calls of `visit` the records have counted.
     pub fn visits(&self, client: &mut Client) -> Result<u64, Error> {
         let reads =
@@ -96,6 +106,7 @@ impl Chains {
             records: self.records,
             reads,
             rounds,
+            position: None,
             images,
         }
     }
@@ -110,7 +121,11 @@ impl ChainCall {
     /// Makes one call, and fails unless its answer is right.
     pub(super) async fn make(&self, client: &AsyncClient) -> Result<(), Error> {
         let first = fastrand::u32(..self.records);
-        let reply = client.fcall(self.function, key(first), (self.reads, self.rounds));
+        let reply = client.fcall(
+            self.function,
+            key(first),
+            (self.reads, self.rounds, self.position),
+        );
         let (answer, expected) = (reply.await?.convert::<i64>()?, self.answer(first));
         match answer == expected {
             true => Ok(()),
@@ -123,13 +138,19 @@ impl ChainCall {
 
     fn answer(&self, first: u32) -> i64 {
         let chain = std::iter::successors(Some(first), |&index| Some(next(index, self.records)));
-        let numbers = chain.take(self.reads as usize).map(|it| u64::from(it) + 1);
-        let (mut sum, mut answer) = (numbers.sum::<u64>(), 0);
+        let mut numbers = chain.take(self.reads as usize).map(|it| u64::from(it) + 1);
+        let earlier = numbers
+            .by_ref()
+            .take(self.position.unwrap_or(self.reads) as usize);
+        let (mut sum, mut answer) = (
+            earlier.sum::<u64>() + u64::from(self.position.is_some()),
+            0_u64,
+        );
         while sum != 0 {
             answer ^= self.images[sum.trailing_zeros() as usize];
             sum &= sum - 1;
         }
-        answer as i64
+        answer.wrapping_add(numbers.sum()) as i64
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod callers;
 mod chains;
+mod tallied;
 
 pub use callers::{Callers, Counts, Phase, PlacedCall, Run};
 pub use chains::{ChainCall, Chains};
+pub use tallied::Tallied;

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 
+use super::STORES;
 use crate::{
     Check, Table,
     attached::{Child, Site},
@@ -21,10 +22,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
     let mut sites = Site::all(rig)?;
     let caption = "Processes that share a store. Two readers have a core each, which Valkey's server must share, and \
                    read the same 1 KiB object. Their result is two readers' rate over one's.";
-    let mut table = Table::new(
-        caption,
-        &["", "Hither, attached", "LMDB", "Valkey, Unix socket"],
-    );
+    let mut table = Table::new(caption, &[&[""], &STORES[..]].concat());
 
     let [one, two] = reads_per_second(rig, &sites)?;
     table.add("One reading process", one.map(rate), None);

@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 
+use super::STORES;
 use crate::{
     Check, Table,
     attached::{HOT_KEY, Handle, SMALL_BYTES, Site, expect_length, repeat},
@@ -18,10 +19,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
     let sites = &mut Site::all(rig)?;
     let caption = "The time that one process takes for each operation. A read borrows the value for a moment; a \
                    view could be kept. Only Valkey's are copies.";
-    let mut table = Table::new(
-        caption,
-        &["", "Hither, attached", "LMDB", "Valkey, Unix socket"],
-    );
+    let mut table = Table::new(caption, &[&[""], &STORES[..]].concat());
     gets(rig, &mut table, sites, "a hot 1 KiB object", SMALL_BYTES)?;
 
     let (what, value) = ("Put, read and delete of 1 KiB", [7; SMALL_BYTES]);
@@ -33,6 +31,14 @@ pub fn measure(rig: &Rig) -> Result<Table> {
     })?;
     let check = Check::at_least(3.0, " M/s", 1e3 / rounds_ns[0]);
     table.add(what, rounds_ns.iter().map(|it| rate(1e9 / it)), Some(check));
+
+    let theirs = "one process makes 456 k such rounds a second, and Redis's clients at most 44 k";
+    let [hither, valkey] = [0, 2].map(|side| rate(1e9 / rounds_ns[side]));
+    table.paper(
+        "Lightning, figure 6a",
+        theirs,
+        format!("{hither}, and Valkey's one client {valkey}"),
+    );
 
     large_puts(rig, &mut table, sites)?;
 
