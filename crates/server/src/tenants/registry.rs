@@ -253,7 +253,8 @@ impl Tenants {
         true
     }
 
-    fn apply(&self, tenant: &Tenant, change: &dyn Fn(Quotas) -> Quotas) -> Result<(), String> {
+    /// Changes quotas in one step, and leaves the arena as it is.
+    pub fn apply(&self, tenant: &Tenant, change: &dyn Fn(Quotas) -> Quotas) -> Result<(), String> {
         let mut current = tenant.quotas.lock();
         let quotas = change(*current);
         // An attached client can fill its arena without asking, so its memory must be there.

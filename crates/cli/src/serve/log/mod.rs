@@ -6,7 +6,7 @@
 mod line;
 mod outbox;
 
-use std::{io, panic, sync::Arc, thread, time::Duration};
+use std::{env, io, panic, sync::Arc, thread, time::Duration};
 
 use hither_server::{Live, LogFormat, LogLevel, OPERATOR_LOG};
 use tracing::{
@@ -35,12 +35,17 @@ impl Log {
             level,
             outbox: outbox.clone(),
         })?;
+        let usual_hook = env::var_os("RUST_BACKTRACE").map(|_| panic::take_hook());
         panic::set_hook(Box::new(move |panic| {
             let thread = thread::current();
             let thread = thread.name().unwrap_or_default();
             let place = panic.location().map(ToString::to_string);
             let cause = panic.payload_as_str();
             tracing::error!(thread, place, cause, "panicked, which is a bug in Hither");
+            // Whoever asks for a backtrace gets it whole, as text, even if that has to wait.
+            if let Some(hook) = &usual_hook {
+                hook(panic);
+            }
             // A worker goes on with its other tasks. Any other thread may take the process with it.
             if !thread.starts_with("worker") {
                 flusher.flush(PATIENCE);

@@ -27,7 +27,12 @@ impl Admin<'_> {
         let identity = self.load_identity(&plan).await?;
         if let Some(changes) = &plan.quotas {
             let change = |quotas| changes.applied_to(quotas);
-            let changed = self.shared.tenants.change(self.tenant, &change).await;
+            // A tenant's change needs no move, and the undoing of a failed move could take the
+            // operator's latest change with it.
+            let changed = match self.role {
+                Role::Operator => self.shared.tenants.change(self.tenant, &change).await,
+                _ => self.shared.tenants.apply(self.tenant, &change),
+            };
             changed.map_err(Error::new)?;
             tracing::info!(tenant = self.tenant.name, "changed a tenant's quotas");
         }
