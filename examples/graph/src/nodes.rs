@@ -46,8 +46,8 @@ impl Nodes {
         if key_bytes == size_of::<Link>() {
             return db::peek_each(links, visit);
         }
-        while self.batch.len() < key_bytes * links.len().min(BATCH) {
-            self.batch.extend_from_slice(&self.key);
+        if self.batch.len() < key_bytes * links.len().min(BATCH) {
+            self.batch = self.key.repeat(links.len().min(BATCH));
         }
         for links in links.chunks(BATCH) {
             let keys = &mut self.batch[..key_bytes * links.len()];

@@ -1,5 +1,4 @@
-//! Writing associations. Each is a string, its time and then its fields, and a member of its list,
-//! which is a sorted set. So a write costs the logarithm of the list's length.
+//! Writing associations. Each is a string, its time and then its fields, and an entry in its list.
 //!
 //! An association and its inverse are always written together, and have the same time and fields.
 
@@ -7,6 +6,7 @@ use hither::{Decode, Rest, Result, db};
 
 use crate::{
     fields::{self, DAMAGED},
+    list::List,
     names::{Id, Name, Time, Type},
 };
 
@@ -45,7 +45,7 @@ fn tao_assoc_delete(from: Id, kind: Type, to: Id) -> Result<i64> {
 #[hither::function]
 fn tao_assoc_change_type(from: Id, kind: Type, to: Id, new_kind: Type) -> Result<i64> {
     let (old, new) = (Relation::of(kind)?, Relation::of(new_kind)?);
-    let Some(record) = db::get(Name::edges(from, &old.kind).to(to)) else {
+    let Some(record) = db::get(Name::edge(from, &old.kind, to)) else {
         return Ok(0);
     };
     old.delete(from, to)?;
@@ -92,16 +92,15 @@ impl Relation {
     fn add(&self, from: Id, to: Id, record: &[u8]) -> Result<bool> {
         let time = u64::from_le_bytes(*record.first_chunk().ok_or(DAMAGED)?);
         self.both_ways(from, to, |from, kind, to| {
-            db::put(Name::edges(from, kind).to(to), record);
-            let added = db::command(&[&"ZADD", &Name::list(from, kind), &time, &to.member()])?;
-            Ok(added.as_integer() == Some(1))
+            db::put(Name::edge(from, kind, to), record);
+            List::open(from, kind)?.insert(to, time)
         })
     }
 
     fn delete(&self, from: Id, to: Id) -> Result<bool> {
         self.both_ways(from, to, |from, kind, to| {
-            db::delete(Name::edges(from, kind).to(to));
-            db::zrem(Name::list(from, kind), to.member())
+            db::delete(Name::edge(from, kind, to));
+            List::open(from, kind)?.remove(to)
         })
     }
 

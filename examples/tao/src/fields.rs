@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use hither::{Rest, Result};
+use hither::{Reply, Rest, Result, abi};
 
 /// The error for a value that this library did not write.
 pub const DAMAGED: &str = "a value under `tao:` is not in this library's format";
 
-/// Values by their names. As a reply they are a map.
+/// Fields that are being changed.
 pub type Fields<'a> = BTreeMap<&'a [u8], &'a [u8]>;
 
 /// Pairs up a call's last arguments. Of two values for one name the later counts.
@@ -41,6 +41,7 @@ pub fn push(record: &mut Vec<u8>, string: &[u8]) {
 }
 
 /// Takes such a string from the front of a record.
+#[inline]
 pub fn take<'a>(record: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (length, rest) = record.split_first_chunk()?;
     let (string, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
@@ -48,12 +49,35 @@ pub fn take<'a>(record: &mut &'a [u8]) -> Option<&'a [u8]> {
     Some(string)
 }
 
-/// The fields that make up the rest of a record.
-pub fn decode(mut record: &[u8]) -> Result<Fields<'_>> {
-    let mut fields = Fields::new();
-    while !record.is_empty() {
-        let (name, value) = take(&mut record).zip(take(&mut record)).ok_or(DAMAGED)?;
-        fields.insert(name, value);
+/// Fields as they are stored, checked to be whole. As a reply they are a map.
+pub struct Stored<'a> {
+    bytes: &'a [u8],
+    count: usize,
+}
+
+impl<'a> Stored<'a> {
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        let (mut rest, mut count) = (bytes, 0);
+        while !rest.is_empty() {
+            take(&mut rest).and(take(&mut rest)).ok_or(DAMAGED)?;
+            count += 1;
+        }
+        Ok(Self { bytes, count })
     }
-    Ok(fields)
+
+    #[inline]
+    pub fn pairs(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + use<'a> {
+        let mut rest = self.bytes;
+        std::iter::from_fn(move || take(&mut rest).zip(take(&mut rest)))
+    }
+}
+
+impl Reply for Stored<'_> {
+    #[inline]
+    fn send(self) -> Result<()> {
+        // Straight through the ABI, since building a map to send would cost more than the lookup.
+        abi::reply_map(self.count);
+        (self.pairs()).try_for_each(|(name, value)| name.send().and(value.send()))
+    }
 }

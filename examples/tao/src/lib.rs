@@ -3,6 +3,7 @@
 
 mod associations;
 mod fields;
+mod list;
 mod names;
 mod objects;
 mod queries;

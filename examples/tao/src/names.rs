@@ -1,11 +1,13 @@
 //! Ids, times and type names, and the keys that are made of them.
 
-use hither::{Decode, Encode, Result, Scratch};
+use hither::{Decode, Encode, Result, Scratch, Value, db};
 
 /// The longest name of a type.
 const TYPE_BYTES: usize = 64;
+/// The longest id in a key, with its colon.
+const ID_BYTES: usize = 20;
 /// Room for the longest key: a prefix, two ids and a type.
-const KEY_BYTES: usize = 64 + TYPE_BYTES;
+const KEY_BYTES: usize = 16 + 2 * ID_BYTES + TYPE_BYTES;
 
 /// The key of the last id that was given to an object.
 pub const LAST_ID: &str = "tao:last-id";
@@ -13,13 +15,6 @@ pub const LAST_ID: &str = "tao:last-id";
 /// An object's id. It is at most `i64::MAX`, so that every client gets it as a plain integer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(pub u64);
-
-impl Id {
-    /// As a member of a list. Big-endian bytes sort as the numbers do.
-    pub fn member(self) -> [u8; 8] {
-        self.0.to_be_bytes()
-    }
-}
 
 impl Decode for Id {
     fn decode(bytes: &[u8]) -> Result<Self> {
@@ -35,7 +30,7 @@ impl Decode for Id {
 pub struct Time(pub u64);
 
 impl Time {
-    /// Times are scores of a sorted set, which are exact only this far.
+    /// In a long list times are scores of a sorted set, which are exact only this far.
     pub const LATEST: Self = Self(1 << 53);
 }
 
@@ -43,7 +38,7 @@ impl Decode for Time {
     fn decode(bytes: &[u8]) -> Result<Self> {
         match u64::decode(bytes) {
             Ok(time) if time <= Self::LATEST.0 => Ok(Self(time)),
-            _ if bytes.eq_ignore_ascii_case(b"now") => Ok(Self(hither::db::now_ms())),
+            _ if bytes.eq_ignore_ascii_case(b"now") => Ok(Self(db::now_ms())),
             _ if bytes.eq_ignore_ascii_case(b"max") => Ok(Self::LATEST),
             _ => Err("a time is a whole number from 0 to 2^53, `now` or `max`".into()),
         }
@@ -52,11 +47,11 @@ impl Decode for Time {
 
 /// The name of a type of objects or of associations. It has no colon, so no two keys collide.
 #[derive(PartialEq, Eq)]
-pub struct Type(Name);
+pub struct Type(Vec<u8>);
 
 impl Type {
     pub fn bytes(&self) -> &[u8] {
-        self.0.as_ref()
+        &self.0
     }
 }
 
@@ -64,18 +59,14 @@ impl Decode for Type {
     fn decode(bytes: &[u8]) -> Result<Self> {
         let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
         match (1..=TYPE_BYTES).contains(&bytes.len()) && bytes.iter().all(is_allowed) {
-            true => Ok(Self(Name::of(bytes))),
+            true => Ok(Self(bytes.to_vec())),
             false => Err("a type is 1 to 64 ASCII letters, digits, `_`, `-` or `.`".into()),
         }
     }
 }
 
-/// A key, built without allocating.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Name {
-    bytes: [u8; KEY_BYTES],
-    length: usize,
-}
+/// A key.
+pub struct Name(Vec<u8>);
 
 impl Name {
     /// The key of an object.
@@ -88,42 +79,64 @@ impl Name {
         Self::of(b"tao:type").then(kind.bytes())
     }
 
-    /// The key of the sorted set that orders the associations of one object and type.
+    /// The key of the list of one object's associations of one type.
     pub fn list(from: Id, kind: &Type) -> Self {
         Self::of(b"tao:list").then(from.0).then(kind.bytes())
     }
 
-    /// What the keys of that list's associations start with. Each goes on with [`Self::to`].
-    pub fn edges(from: Id, kind: &Type) -> Self {
+    /// The key of the sorted set that takes the place of that list when it is long.
+    pub fn long_list(from: Id, kind: &Type) -> Self {
+        Self::of(b"tao:long-list").then(from.0).then(kind.bytes())
+    }
+
+    /// What the keys of that list's associations start with.
+    fn edges(from: Id, kind: &Type) -> Self {
         Self::of(b"tao:edge").then(from.0).then(kind.bytes())
     }
 
     /// The key of one association.
-    pub fn to(&self, to: Id) -> Self {
-        self.clone().then(to.0)
+    pub fn edge(from: Id, kind: &Type, to: Id) -> Self {
+        Self::edges(from, kind).then(to.0)
     }
 
+    #[inline(always)]
     fn of(start: &[u8]) -> Self {
-        let mut bytes = [0; KEY_BYTES];
-        bytes[..start.len()].copy_from_slice(start);
-        let length = start.len();
-        Self { bytes, length }
+        let mut bytes = Vec::with_capacity(KEY_BYTES);
+        bytes.extend_from_slice(start);
+        Self(bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn then(mut self, part: impl Encode) -> Self {
-        let mut scratch = Scratch::default();
-        let part = part.encode(&mut scratch);
-        self.bytes[self.length] = b':';
-        self.bytes[self.length + 1..][..part.len()].copy_from_slice(part);
-        self.length += 1 + part.len();
+        append(&mut self.0, part);
         self
     }
 }
 
+/// Visits the record of each of these associations, in order.
+pub fn get_edges(from: Id, kind: &Type, ids: &[Id], visit: impl FnMut(Option<Value>)) {
+    let Name(start) = Name::edges(from, kind);
+    // All the keys lie in one buffer, since allocating each would cost more than its lookup.
+    let mut keys = Vec::with_capacity(ids.len() * (start.len() + ID_BYTES));
+    let mut ranges = Vec::with_capacity(ids.len());
+    for to in ids {
+        let first = keys.len();
+        keys.extend_from_slice(&start);
+        append(&mut keys, to.0);
+        ranges.push(first..keys.len());
+    }
+    db::get_each(ranges.into_iter().map(|range| &keys[range]), visit);
+}
+
+#[inline(always)]
+fn append(key: &mut Vec<u8>, part: impl Encode) {
+    key.push(b':');
+    key.extend_from_slice(part.encode(&mut Scratch::default()));
+}
+
 impl AsRef<[u8]> for Name {
     fn as_ref(&self) -> &[u8] {
-        &self.bytes[..self.length]
+        &self.0
     }
 }
 

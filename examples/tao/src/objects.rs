@@ -3,7 +3,7 @@
 use hither::{Reply, Rest, Result, db};
 
 use crate::{
-    fields::{self, DAMAGED, Fields},
+    fields::{self, DAMAGED, Fields, Stored},
     names::{Id, LAST_ID, Name, Type},
 };
 
@@ -55,10 +55,10 @@ fn tao_obj_delete(id: Id) -> i64 {
 struct Object(Vec<u8>);
 
 impl Object {
-    fn parts(&self) -> Result<(&[u8], Fields<'_>)> {
+    fn parts(&self) -> Result<(&[u8], Stored<'_>)> {
         let mut record = &self.0[..];
         let kind = fields::take(&mut record).ok_or(DAMAGED)?;
-        Ok((kind, fields::decode(record)?))
+        Ok((kind, Stored::new(record)?))
     }
 }
 
@@ -84,7 +84,9 @@ fn store(id: Id, kind: &[u8], fields: &Fields) -> Result<()> {
 
 fn rewrite(id: Id, set: &Fields, unset: &[Vec<u8>]) -> Result<i64> {
     let Some(object) = load(id) else { return Ok(0) };
-    let (kind, mut fields) = object.parts()?;
+    let (kind, stored) = object.parts()?;
+    let mut fields = Fields::new();
+    fields.extend(stored.pairs());
     fields.extend(set);
     for name in unset {
         fields.remove(&name[..]);

@@ -3,31 +3,33 @@
 
 use std::cmp::Reverse;
 
-use hither::{Decode, Reply, Response, Rest, Result, Value, db};
+use hither::{Decode, Reply, Rest, Result, Value};
 
 use crate::{
-    fields::{self, DAMAGED},
-    names::{Id, Name, Time, Type},
+    fields::{DAMAGED, Stored},
+    list::List,
+    names::{Id, Time, Type, get_edges},
 };
 
 /// TAO's own bound on the associations in one reply.
 const MOST_RESULTS: usize = 6000;
+/// A record of up to this size is read without allocating.
+const SMALL_RECORD_BYTES: usize = 64;
 
 /// Returns the length of a list.
 #[hither::function(read_only)]
 fn tao_assoc_count(from: Id, kind: Type) -> Result<u64> {
-    db::zcard(Name::list(from, &kind))
+    List::open(from, &kind)?.count()
 }
 
 /// Returns up to `limit` associations, after skipping the `position` newest.
 #[hither::function(read_only)]
 fn tao_assoc_range(from: Id, kind: Type, position: u64, Limit(limit): Limit) -> Result<Vec<Edge>> {
-    let (Ok(first), 1..) = (i64::try_from(position), limit) else {
-        return Ok(Vec::new());
-    };
-    let last = first.saturating_add(limit as i64 - 1);
-    let members = db::command(&[&"ZREVRANGE", &Name::list(from, &kind), &first, &last])?;
-    listed(from, &kind, &members)
+    listed(
+        from,
+        &kind,
+        &List::open(from, &kind)?.range(position, limit)?,
+    )
 }
 
 /// Returns the newest `limit` associations with times from `high` down to `low`, both included.
@@ -35,13 +37,12 @@ fn tao_assoc_range(from: Id, kind: Type, position: u64, Limit(limit): Limit) -> 
 fn tao_assoc_time_range(
     from: Id,
     kind: Type,
-    Time(high): Time,
-    Time(low): Time,
+    high: Time,
+    low: Time,
     Limit(limit): Limit,
 ) -> Result<Vec<Edge>> {
-    let (name, list) = ("ZREVRANGEBYSCORE", Name::list(from, &kind));
-    let members = db::command(&[&name, &list, &high, &low, &"LIMIT", &0, &limit])?;
-    listed(from, &kind, &members)
+    let ids = List::open(from, &kind)?.time_range(high, low, limit)?;
+    listed(from, &kind, &ids)
 }
 
 /// Returns the associations to the given ids. `HIGH time` and `LOW time` before them bound the times.
@@ -90,24 +91,18 @@ struct Edge(Id, Value);
 
 /// Those of these associations that exist.
 fn look_up(from: Id, kind: &Type, ids: &[Id]) -> Vec<Edge> {
-    let edges = Name::edges(from, kind);
-    let keys: Vec<_> = ids.iter().map(|&to| edges.to(to)).collect();
-    let (mut found, mut ids) = (Vec::with_capacity(ids.len()), ids.iter());
-    db::get_each(&keys, |record| {
-        found.extend(ids.next().zip(record).map(|(&to, record)| Edge(to, record)));
+    let (mut found, mut ends) = (Vec::with_capacity(ids.len()), ids.iter());
+    get_edges(from, kind, ids, |record| {
+        if let (Some(&to), Some(record)) = (ends.next(), record) {
+            found.push(Edge(to, record));
+        }
     });
     found
 }
 
 /// The associations that a list has named, all of which must exist.
-fn listed(from: Id, kind: &Type, members: &Response) -> Result<Vec<Edge>> {
-    let members = members.as_slice().ok_or(DAMAGED)?;
-    let mut ids = Vec::with_capacity(members.len());
-    for member in members {
-        let member = member.as_bytes().and_then(|it| it.try_into().ok());
-        ids.push(Id(u64::from_be_bytes(member.ok_or(DAMAGED)?)));
-    }
-    match look_up(from, kind, &ids) {
+fn listed(from: Id, kind: &Type, ids: &[Id]) -> Result<Vec<Edge>> {
+    match look_up(from, kind, ids) {
         edges if edges.len() == ids.len() => Ok(edges),
         _ => Err("the list names an association whose key was deleted or evicted".into()),
     }
@@ -116,9 +111,13 @@ fn listed(from: Id, kind: &Type, members: &Response) -> Result<Vec<Edge>> {
 impl Reply for Edge {
     fn send(self) -> Result<()> {
         let Self(Id(to), record) = self;
-        let record = record.to_vec();
-        let (time, fields) = split(&record)?;
-        (to, time, fields::decode(fields)?).send()
+        let mut small = [0; SMALL_RECORD_BYTES];
+        let record = match record.len() {
+            ..=SMALL_RECORD_BYTES => record.read(0, &mut small),
+            _ => &record.to_vec(),
+        };
+        let (time, fields) = split(record)?;
+        (to, time, Stored::new(fields)?).send()
     }
 }
 
