@@ -39,7 +39,7 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm npm valkey clients cmake checker network
+	@scripts/setup rust wasm npm valkey clients cmake checker network learning
 	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
 	$(MAVEN) verify -Dhither.target="$(CURDIR)/target/debug"
@@ -87,7 +87,7 @@ java: release
 	$(MAVEN) package -DskipTests
 
 bench: release wheel java
-	@scripts/setup valkey network npm plasma
+	@scripts/setup valkey network npm plasma learning
 	@$(call unpack,target/wheels,target/release/python)
 	@target/release/hither-bench --hither $(HITHER) $(BENCH_FLAGS)
 

@@ -6,6 +6,7 @@ mod consistency;
 mod datagrams;
 mod durability;
 mod functions;
+mod libraries;
 mod local;
 mod placement;
 mod server;

@@ -157,7 +157,7 @@ def _main() -> None:
     arguments = parser.parse_args()
     try:
         model = joblib.load(arguments.model)
-    except Exception as error:  # Unpickling can raise anything.
+    except Exception as error:  # noqa: BLE001, since unpickling can raise anything.
         sys.exit(f"cannot load a model from {arguments.model}: {error!r}")
     try:
         arguments.output.write_bytes(export_model(model))

@@ -32,6 +32,11 @@ pub fn benchmark_python() -> Result<PathBuf, Error> {
     find("plasma", "python", std::iter::empty())
 }
 
+/// The path of the Python that has scikit-learn and bcrypt.
+pub fn learning_python() -> Result<PathBuf, Error> {
+    find("learning", "python", std::iter::empty())
+}
+
 fn find(
     part: &'static str,
     name: &str,

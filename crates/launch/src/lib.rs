@@ -11,7 +11,7 @@ mod server;
 mod usage;
 
 pub use installed::{
-    benchmark_python, installed_directory, program, python_program, valkey_program,
+    benchmark_python, installed_directory, learning_python, program, python_program, valkey_program,
 };
 pub use launch::Launch;
 pub use network::{Namespace, Network};
