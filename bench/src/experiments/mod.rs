@@ -15,7 +15,7 @@ mod import;
 mod java;
 mod khop;
 mod languages;
-
+mod libraries;
 mod memory;
 mod neighbour;
 mod placement;
@@ -45,6 +45,21 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("khop", khop::measure),
     Experiment::new("languages", languages::measure),
     Experiment::new("scripts", scripts::measure),
+    Experiment::new("aggregation", libraries::curves::aggregation),
+    Experiment::new(
+        "aggregation_compute",
+        libraries::curves::aggregation_compute,
+    ),
+    Experiment::new("tao", libraries::tao::mix),
+    Experiment::new("tao_lists", libraries::tao::lists),
+    Experiment::new("projection", libraries::curves::projection),
+    Experiment::new("tree_traversal", libraries::curves::tree_traversal),
+    Experiment::new("list_traversal", libraries::curves::list_traversal),
+    Experiment::new("hops", libraries::hops::by_k),
+    Experiment::new("hops_mixed", libraries::hops::among_gets),
+    Experiment::new("inference", libraries::inference::measure),
+    Experiment::new("classifiers", placement::classifiers::measure),
+    Experiment::new("bcrypt", placement::bcrypt::measure),
     Experiment::new("memory", memory::measure),
     Experiment::new("scale", scale::measure),
     Experiment::new("collections", collections::speed::beside_valkey),

@@ -1,67 +1,122 @@
-//! A cheap function and a heavy one at once.
+//! ASFP's Figure 12: TAO, a decision tree and a random forest at once, and the same among logins.
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use hither_applications::{Application, Auth, Models, Placed, Tao};
 use hither_client::{Client, Placement};
-use hither_load::placed::Phase;
+use hither_load::placed::{Callers, Phase};
 
-use super::{HEAVY, IN_FLIGHT, PLACEMENTS, Stage, percent, take_turns};
-use crate::{Check, Table, rig::Rig};
+use super::{
+    IN_FLIGHT, NAMES, PLACEMENTS, Rounds,
+    classifiers::{SAMPLES, deploy},
+    take_turns,
+};
+use crate::{
+    Axis, Check, Plot, Table,
+    experiments::libraries::tao,
+    figures::{percent, ratio},
+    rig::Rig,
+};
 
-const CHEAP_SHARE: f64 = 0.95;
+/// Each library's name in the table, and the functions that are called.
+const LIBRARIES: [(&str, &[&str]); 3] = [
+    ("TAO", &["tao_obj_get", "tao_assoc_range"]),
+    ("Tree and forest", &["inference_predict"]),
+    ("Logins", &["auth_verify"]),
+];
+/// The mixes, and the share of logins in each. The other calls come in equal thirds.
+const MIXES: [(&str, f64); 2] = [("TAO, tree and forest", 0.0), ("With 2% logins", 0.02)];
+const ACCOUNTS: u32 = 1000;
 
 pub fn measure(rig: &Rig) -> Result<Table> {
-    let stage = Stage::new(rig, rig.settings.keys)?;
-    let (cheap, heavy) = (stage.chains.walk(4), stage.chains.chase(2, HEAVY));
-    let mut operator = stage.server.connect()?;
-    let mut adaptive_calls = [[0; 2]; 2];
-    let [server, client, adaptive] = take_turns(rig, PLACEMENTS, |placement, length| {
-        let mix = vec![
-            (CHEAP_SHARE, cheap.clone()),
-            (1.0 - CHEAP_SHARE, heavy.clone()),
-        ];
-        let mut places = || {
-            anyhow::Ok([
-                places(&mut operator, "walk")?,
-                places(&mut operator, "chase")?,
-            ])
-        };
-        let before = places()?;
-        let run = (stage.callers).run(placement, IN_FLIGHT, &[Phase { mix, length }])?;
-        if placement == Placement::Adaptive {
-            let totals = adaptive_calls.as_flattened_mut().iter_mut();
-            for ((total, before), after) in totals.zip(before.concat()).zip(places()?.concat()) {
-                *total += after - before;
+    rig.progress("training, and loading data");
+    let (models, server) = (Models::train()?, rig.hither()?);
+    let (tao, auth) = (Tao::new(tao::objects(rig))?, Auth::new(ACCOUNTS)?);
+    let mut operator = server.connect()?;
+    tao.prepare(&mut operator)?;
+    auth.prepare(&mut operator)?;
+    let login = Placed::Auth(Arc::new(auth));
+    let [tree, forest] = ["tree", "forest"].map(|it| deploy(&server, &models, it, SAMPLES));
+    let calls = [Placed::Tao(tao), tree?, forest?];
+    let callers = Callers::connect(&server.options(), &login)?;
+    calls.iter().try_for_each(|call| callers.compile(call))?;
+
+    let caption = "Calls finished: a third each of the TAO mix, the decision tree and the forest. A \
+                   placement's result is adaptive placement over that one.";
+    let mut table = Table::new(caption, &["", "", "Measured"]);
+    let x = Axis::steps("Mix", MIXES.map(|it| it.0));
+    let mut plot = Plot::bars(
+        "A mix of applications, by placement",
+        x,
+        Axis::rate("Calls"),
+    );
+    for (name, logins) in MIXES {
+        rig.progress(name);
+        let mut mix = Vec::from(calls.clone().map(|call| ((1.0 - logins) / 3.0, call)));
+        mix.push((logins, login.clone()));
+        let (all, stayed) = run(rig, &callers, &mut operator, &mix)?;
+        let adaptive = all[2].per_second();
+        if logins == 0.0 {
+            let ours = ratio(adaptive / all[1].per_second());
+            table.paper(
+                "ASFP, figure 12",
+                "adaptive placement is 1.1x client-side",
+                ours,
+            );
+            let theirs = "TAO stays on the server, and nearly all of the classifiers' calls move";
+            let ours = format!(
+                "{} of TAO's stay, and {} of theirs",
+                percent(stayed[0]),
+                percent(stayed[1])
+            );
+            table.paper("ASFP, figure 12", theirs, ours);
+        }
+        // Only where some calls are worth moving can adaptive placement be ahead of the server.
+        let has_target = [logins > 0.0, true, false];
+        for ((placement, rounds), has_target) in NAMES.into_iter().zip(&all).zip(has_target) {
+            plot.step(placement, rounds.per_second());
+            let check =
+                has_target.then(|| Check::at_least(1.0, "x", adaptive / rounds.per_second()));
+            table.add(name, [placement.to_owned(), rounds.rate()], check);
+        }
+        let called = LIBRARIES.len() - usize::from(logins == 0.0);
+        for (index, (library, _)) in LIBRARIES.into_iter().enumerate().take(called) {
+            let check = (index == 0).then(|| Check::at_least(99.0, "%", stayed[index] * 100.0));
+            let what = format!("{library}: adaptive calls that stay");
+            table.add(name, [what, percent(stayed[index])], check);
+        }
+    }
+    table.plot(plot);
+    Ok(table)
+}
+
+/// Each placement's rounds, and for each library the share of its adaptive calls that stayed on the server.
+fn run(
+    rig: &Rig,
+    callers: &Callers,
+    operator: &mut Client,
+    mix: &[(f64, Placed)],
+) -> Result<([Rounds; 3], [f64; 3])> {
+    let mut totals = [[0; 2]; LIBRARIES.len()];
+    let mut count = |sign: i64| {
+        for ((_, functions), [on_server, on_client]) in LIBRARIES.into_iter().zip(&mut totals) {
+            for function in functions {
+                let [server, client] = places(operator, function)?;
+                *on_server += sign * server;
+                *on_client += sign * client;
             }
         }
-        Ok(run)
+        anyhow::Ok(())
+    };
+    let all = take_turns(rig, PLACEMENTS, |placement, length| {
+        let (mix, weight) = (mix.to_vec(), i64::from(placement == Placement::Adaptive));
+        count(-weight)?;
+        let run = callers.run(placement, IN_FLIGHT, &[Phase { mix, length }])?;
+        count(weight).map(|()| run)
     })?;
-
-    let caption = format!(
-        "Calls finished: {} of 4 reads, and the rest of 2 reads and {} µs of computing. The first two \
-         results are adaptive placement over that one.",
-        percent(CHEAP_SHARE).replace(".0", ""),
-        HEAVY.as_micros()
-    );
-    let mut table = Table::new(caption, &["", "Measured"]);
-    for (what, fixed) in [("Server", server), ("Client", client)] {
-        let check = Check::at_least(1.0, "x", adaptive.per_second() / fixed.per_second());
-        table.add(what, [fixed.rate()], Some(check));
-    }
-    table.add("Adaptive", [adaptive.rate()], None);
-    let [cheap, heavy] =
-        adaptive_calls.map(|[server, client]| server as f64 / (server + client).max(1) as f64);
-    let check = Check::at_least(99.0, "%", cheap * 100.0);
-    table.add(
-        "Its cheap calls that stay on the server",
-        [percent(cheap)],
-        Some(check),
-    );
-    table.add(
-        "Its heavy calls that stay on the server",
-        [percent(heavy)],
-        None,
-    );
-    Ok(table)
+    let stayed = totals.map(|[server, client]| server as f64 / (server + client).max(1) as f64);
+    Ok((all, stayed))
 }
 
 /// How many calls of a function have finished on the server, and how many on clients.

@@ -2,6 +2,8 @@
 
 pub mod aborts;
 pub mod adapting;
+pub mod bcrypt;
+pub mod classifiers;
 pub mod mix;
 pub mod position;
 pub mod shipping;
