@@ -39,7 +39,7 @@ demo: release
 	@$(HITHER) demo $(if $(GRAPH),'$(GRAPH)')
 
 test:
-	@scripts/setup rust wasm npm valkey clients cmake checker network learning
+	@scripts/setup rust wasm npm valkey clients cmake checker network learning monitoring
 	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
 	$(MAVEN) verify -Dhither.target="$(CURDIR)/target/debug"

@@ -8,6 +8,7 @@ mod durability;
 mod functions;
 mod libraries;
 mod local;
+mod monitoring;
 mod placement;
 mod server;
 mod support;

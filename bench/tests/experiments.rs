@@ -138,6 +138,7 @@ experiments!(
     adapting: 4,
     shipping: 0,
     aborts: 0,
+    monitoring: 3,
     local: 6,
     object_sizes: 0,
     sharing: 2,

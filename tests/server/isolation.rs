@@ -177,6 +177,12 @@ fn attempt(
 /// The text of the replies, less the digits that may differ between two servers.
 fn comparable(spec: &Spec, script: &str, replies: &[Value]) -> String {
     let text = flattened(&Value::Array(replies.to_vec()));
+    if spec.name == "latency|histogram" {
+        // So does the number of buckets, which leaves the names of the commands.
+        return text
+            .replace("Integer", "")
+            .replace(|it: char| !it.is_alphabetic(), "");
+    }
     let is_volatile = words(VOLATILE).contains(&spec.name) && !script.contains("keyspace");
     let lines = text
         .lines()
@@ -189,7 +195,9 @@ fn comparable(spec: &Spec, script: &str, replies: &[Value]) -> String {
 
 #[test]
 fn no_command_shows_or_changes_another_tenants_state() {
-    let servers = [(); 2].map(|()| Server::with_password(&["--workers", "1"]));
+    // What is slow depends on the machine. The slow log's own tests check that it is the tenant's.
+    let flags = ["--workers", "1", "--slowlog-log-slower-than", "-1"];
+    let servers = [(); 2].map(|()| Server::with_password(&flags));
     for server in &servers {
         run(
             &mut server.client(),
@@ -219,7 +227,8 @@ fn no_command_shows_or_changes_another_tenants_state() {
         scripts.push(plain);
         // `ATTACH` works only on a Unix socket; the tests of local attach check what it hands over.
         // `DATAGRAM` needs a UDP port, and the tests of that transport check what a token reaches.
-        let is_elsewhere = matches!(spec.name, "attach" | "datagram");
+        // `LATENCY GRAPH` needs a spike, and the tests of monitoring check whose those are.
+        let is_elsewhere = matches!(spec.name, "attach" | "datagram" | "latency|graph");
         let mut has_run = spec.subcommands().next().is_some() || is_elsewhere;
         for (script, prelude) in scripts.iter().flat_map(|it| [(it, ""), (it, "SET loot 1")]) {
             let [beside, alone] = servers

@@ -17,6 +17,7 @@ mod khop;
 mod languages;
 mod libraries;
 mod memory;
+mod monitoring;
 mod neighbour;
 mod placement;
 mod python;
@@ -91,6 +92,7 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment::new("adapting", placement::adapting::measure),
     Experiment::new("shipping", placement::shipping::measure),
     Experiment::new("aborts", placement::aborts::measure),
+    Experiment::new("monitoring", monitoring::measure),
     Experiment::new("local", attached::local::measure),
     Experiment::new("object_sizes", attached::sizes::measure),
     Experiment::new("sharing", attached::sharing::measure),

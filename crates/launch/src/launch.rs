@@ -152,7 +152,7 @@ impl Launch {
 }
 
 /// The address that follows `label`, as loopback if the server listens everywhere.
-fn address_after(line: &str, label: &str) -> Option<SocketAddr> {
+pub(crate) fn address_after(line: &str, label: &str) -> Option<SocketAddr> {
     let word = line.split_once(label)?.1.split(' ').next()?;
     let mut address: SocketAddr = word.trim_end_matches([',', '.', ';']).parse().ok()?;
     if address.ip().is_unspecified() {

@@ -3,6 +3,7 @@
 //! A server listens on a free loopback port, stops when its [`Server`] is dropped, and is killed by
 //! the kernel if this process dies first.
 
+mod http;
 mod installed;
 mod launch;
 mod network;
@@ -10,6 +11,7 @@ mod process;
 mod server;
 mod usage;
 
+pub use http::{Http, HttpAnswer};
 pub use installed::{
     benchmark_python, installed_directory, learning_python, program, python_program, valkey_program,
 };

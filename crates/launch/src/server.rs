@@ -4,7 +4,7 @@ use std::{io, net::SocketAddr, process::ExitStatus};
 
 use hither_client::{Client, Options, Placement};
 
-use crate::process::Process;
+use crate::{Http, launch::address_after, process::Process};
 
 /// A server that listens. Dropping this kills it.
 #[derive(Debug)]
@@ -25,6 +25,12 @@ impl Server {
     /// Where Hither listens for TLS, if it does.
     pub fn tls_address(&self) -> Option<SocketAddr> {
         self.tls_address
+    }
+
+    /// A client of its metrics port, if it has one, with the operator's login.
+    pub fn http(&self) -> Option<Http> {
+        let http = Http::new(address_after(&self.ready_line, "://")?);
+        Some((self.password.iter()).fold(http, |http, password| http.login("default", password)))
     }
 
     /// Its URL, without a login.

@@ -33,8 +33,8 @@ pub(crate) struct Capacity {
 }
 
 impl Capacity {
-    /// Raises the limit on open files as far as the process may.
-    pub fn new(workers: usize, datagram_files: usize) -> Arc<Self> {
+    /// Raises the limit on open files as far as the process may, and leaves `other_files` alone.
+    pub fn new(workers: usize, other_files: usize) -> Arc<Self> {
         let maximum = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(
             Resource::Nofile,
@@ -46,8 +46,7 @@ impl Capacity {
         let files = getrlimit(Resource::Nofile)
             .current
             .map_or(usize::MAX, |files| files as usize);
-        let spare =
-            files.saturating_sub(RESERVED_FILES + FILES_PER_WORKER * workers + datagram_files);
+        let spare = files.saturating_sub(RESERVED_FILES + FILES_PER_WORKER * workers + other_files);
         Arc::new(Self {
             most_connections: spare.max(OPERATOR_CONNECTIONS),
             open: AtomicUsize::new(0),

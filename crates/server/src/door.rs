@@ -34,6 +34,17 @@ pub(crate) fn open(shared: &Arc<Shared>, listener: Listener, tls: Option<TlsAcce
     });
 }
 
+/// Takes in one end of a pair of sockets, as a connection from the console's client at `peer`.
+pub(crate) fn let_in_relayed(
+    shared: &Arc<Shared>,
+    socket: socket2::Socket,
+    peer: &socket2::SockAddr,
+    local: &socket2::SockAddr,
+) {
+    let (shared, tls) = (shared.clone(), None);
+    Door { shared, tls }.let_in(socket, peer, local);
+}
+
 struct Door {
     shared: Arc<Shared>,
     tls: Option<TlsAcceptor>,
@@ -44,7 +55,11 @@ impl Door {
         let mut warned: Option<Instant> = None;
         loop {
             match listener.accept().await {
-                Ok((socket, peer)) => self.let_in(socket, &peer),
+                Ok((socket, peer)) => {
+                    if let Ok(local) = socket.local_addr() {
+                        self.let_in(socket, &peer, &local);
+                    }
+                }
                 Err(error) if Errno::from_io_error(&error) == Some(Errno::CONNABORTED) => {}
                 Err(error) => {
                     if warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY) {
@@ -62,10 +77,7 @@ impl Door {
         }
     }
 
-    fn let_in(&self, socket: socket2::Socket, peer: &socket2::SockAddr) {
-        let Ok(local) = socket.local_addr() else {
-            return;
-        };
+    fn let_in(&self, socket: socket2::Socket, peer: &socket2::SockAddr, local: &socket2::SockAddr) {
         let Some(mut ticket) = self.shared.capacity.admit() else {
             let _ = rustix::net::send(&socket, FULL, SendFlags::NOSIGNAL);
             // Input that is left unread would reset the connection before the reason is read.
@@ -74,7 +86,7 @@ impl Door {
         };
         let (shared, ends, tls) = (
             self.shared.clone(),
-            Accepted::new(peer, &local, socket.as_raw_fd()),
+            Accepted::new(peer, local, socket.as_raw_fd()),
             self.tls.clone(),
         );
         self.shared

@@ -1,9 +1,10 @@
 //! Internal to Hither, with no stable API: the server.
 //!
-//! Each module names only those after it: `server` and `door` accept connections, `connection`
+//! Each module names only those after it: `server` starts them, `web` shows the server to the metrics
+//! port, `door` accepts connections, `connection`
 //! runs their requests, `admin` answers those that are about the server rather than about data,
 //! `attach` looks after local clients, `durability` brings tenants back from the disk,
-//! `tenants` owns what they work on, `functions` calls the sandbox,
+//! `tenants` owns what they work on, `monitor` keeps their times, `functions` calls the sandbox,
 //! `placement` decides which calls their clients finish, `channels` delivers messages, `datagrams` and `net` move bytes, and
 //! `executor` shares the workers out.
 
@@ -21,6 +22,7 @@ mod door;
 mod durability;
 mod executor;
 mod functions;
+mod monitor;
 mod net;
 mod placement;
 mod server;
@@ -28,6 +30,7 @@ mod settings;
 mod shared;
 mod size;
 mod tenants;
+mod web;
 
 pub use durability::{Progress, Recovered};
 pub use server::{Server, StartError};

@@ -5,6 +5,7 @@ use std::{fs, io, net::SocketAddr, sync::Arc};
 use hither_limits::connections::PASSWORD_BYTES;
 use hither_runtime::Compiler;
 use hither_store::{Lifeline, Pool};
+use hither_web::Condition;
 
 use crate::{
     Settings,
@@ -16,6 +17,7 @@ use crate::{
     net::{Listener, TlsAcceptor},
     shared::Shared,
     tenants::{Login, OPERATOR, Password, Quotas, Role, Tenants},
+    web::Web,
 };
 
 /// Why a server did not start.
@@ -58,12 +60,13 @@ fn listening_advice(cause: &io::Error, flag: &str) -> String {
 pub struct Server {
     shared: Arc<Shared>,
     recovered: Option<Recovered>,
+    web: Option<Arc<Web>>,
 }
 
 impl Server {
     /// Starts to serve. `password` is the operator's, and `compiler` compiles libraries.
     pub fn start(
-        settings: Settings,
+        mut settings: Settings,
         password: Option<&[u8]>,
         compiler: Compiler,
         javascript_engine: &'static [u8],
@@ -79,11 +82,21 @@ impl Server {
                 "the operator's password must have 1 to {PASSWORD_BYTES} bytes"
             )));
         }
-        let tls = listen_for_tls(&settings)?;
+        let acceptor = load_tls(&settings)?;
+        let listen = |address, port: Option<u16>, flag| {
+            (port.map(|port| listen_on(SocketAddr::new(address, port), flag))).transpose()
+        };
+        let tls = listen(settings.bind, settings.tls_port, "--tls-port")?;
+        let metrics_bind = *settings.metrics_bind.get_or_insert(settings.bind);
+        let http = listen(metrics_bind, settings.metrics_port, "--metrics-port")?;
+        settings.metrics_port = http
+            .as_ref()
+            .map(Listener::address)
+            .transpose()?
+            .map(|it| it.port());
         let tcp = listen_on(SocketAddr::new(settings.bind, settings.port), "--port")?;
-        let tls_address = tls.as_ref().map(|(listener, _)| listener.address());
+        let tls_address = tls.as_ref().map(Listener::address);
         let addresses = (tcp.address()?, tls_address.transpose()?);
-        let acceptor = tls.as_ref().map(|(_, acceptor)| acceptor.clone());
         let shared = Arc::new(assemble(
             settings,
             addresses,
@@ -92,6 +105,8 @@ impl Server {
             compiler,
             javascript_engine,
         )?);
+        // It comes first, to tell whoever asks that the directory is being read.
+        let web = http.map(|it| Web::start(&shared, it)).transpose()?;
         let recovered = populate(&shared, password, progress)?;
         let unix = shared.settings.socket.as_deref().map(|path| {
             let place = path.display().to_string();
@@ -105,10 +120,15 @@ impl Server {
         for listener in unix.into_iter().chain([tcp]) {
             door::open(&shared, listener, None);
         }
-        if let Some((listener, acceptor)) = tls {
-            door::open(&shared, listener, Some(acceptor));
+        if let Some(listener) = tls {
+            door::open(&shared, listener, shared.tls.clone());
         }
-        Ok(Self { shared, recovered })
+        web.iter().for_each(|web| web.enter(Condition::Ready));
+        Ok(Self {
+            shared,
+            recovered,
+            web,
+        })
     }
 
     /// What it found in its directory, if it has one.
@@ -118,6 +138,9 @@ impl Server {
 
     /// Puts every write on disk. Any later reply waits for the disk, so the process may end at once.
     pub fn close(&self) -> Result<(), hither_journal::Error> {
+        self.web
+            .iter()
+            .for_each(|web| web.enter(Condition::Stopping));
         self.shared
             .tenants
             .journal
@@ -138,6 +161,18 @@ impl Server {
     /// Where it takes datagrams, in words.
     pub fn datagram_ports(&self) -> Option<&str> {
         Some(&self.shared.datagrams.as_ref()?.description)
+    }
+
+    /// Where its metrics port is.
+    pub fn metrics_url(&self) -> Option<String> {
+        let settings = &self.shared.settings;
+        let address = SocketAddr::new(settings.metrics_bind?, settings.metrics_port?);
+        let scheme = if settings.metrics_tls {
+            "https"
+        } else {
+            "http"
+        };
+        Some(format!("{scheme}://{address}"))
     }
 
     /// The number of workers.
@@ -167,20 +202,19 @@ fn listen_on(address: SocketAddr, flag: &'static str) -> Result<Listener, StartE
     })
 }
 
-fn listen_for_tls(settings: &Settings) -> Result<Option<(Listener, TlsAcceptor)>, StartError> {
-    match (settings.tls_port, &settings.tls_cert, &settings.tls_key) {
-        (None, None, None) => Ok(None),
-        (Some(port), Some(certificate), Some(key)) => {
-            let acceptor =
-                TlsAcceptor::start(&certificate.get(), &key.get()).map_err(StartError::Settings)?;
-            Ok(Some((
-                listen_on(SocketAddr::new(settings.bind, port), "--tls-port")?,
-                acceptor,
-            )))
-        }
-        _ => Err(StartError::Settings(
-            "TLS needs all of --tls-port, --tls-cert and --tls-key".to_owned(),
-        )),
+fn load_tls(settings: &Settings) -> Result<Option<TlsAcceptor>, StartError> {
+    let refuse = |cause: &str| Err(StartError::Settings(cause.to_owned()));
+    if settings.metrics_tls && settings.metrics_port.is_none() {
+        return refuse("--metrics-tls needs --metrics-port");
+    }
+    let is_wanted = settings.tls_port.is_some() || settings.metrics_tls;
+    match (is_wanted, &settings.tls_cert, &settings.tls_key) {
+        (false, None, None) => Ok(None),
+        (true, Some(certificate), Some(key)) => TlsAcceptor::start(&certificate.get(), &key.get())
+            .map(Some)
+            .map_err(StartError::Settings),
+        _ if settings.metrics_tls => refuse("--metrics-tls needs --tls-cert and --tls-key"),
+        _ => refuse("TLS needs all of --tls-port, --tls-cert and --tls-key"),
     }
 }
 
@@ -200,7 +234,11 @@ fn assemble(
     (settings.port, settings.tls_port) = (address.port(), tls_address.map(|it| it.port()));
     settings.fsync.get_or_insert_default();
     crate::allocator::map_large_buffers();
-    let capacity = Capacity::new(workers, datagrams.as_ref().map_or(0, |it| it.files()));
+    let http_files = settings.metrics_port.map_or(0, |_| hither_web::FILES);
+    let capacity = Capacity::new(
+        workers,
+        http_files + datagrams.as_ref().map_or(0, |it| it.files()),
+    );
     // Freeing has a thread of its own, so that it never waits behind slower work on arenas.
     let (background, disposer) = (Background::start("arenas")?, Background::start("disposer")?);
     let handle = disposer.clone();

@@ -1,3 +1,27 @@
-//! Internal to Hither, with no stable API: the metrics port.
+//! Internal to Hither, with no stable API: the metrics port, with its health routes, its metrics for
+//! Prometheus and its console.
+//!
+//! It runs on a thread of its own, and sees the server only through [`Source`]. Each module names
+//! only those after it: `listener` accepts, `routes` answers, `console` and `metrics` make the
+//! answers, `guard` and `turns` say who gets one and when, and `seats` bounds the connections.
 
 #![forbid(unsafe_code)]
+
+mod answer;
+mod console;
+mod guard;
+mod histogram;
+mod listener;
+mod metrics;
+mod readings;
+mod routes;
+mod seats;
+mod source;
+#[cfg(test)]
+mod tests;
+mod turns;
+
+pub use histogram::Histogram;
+pub use listener::{FILES, Options, serve};
+pub use readings::{AttachedClient, Figure, FunctionReading, Kind, Pulse, Reading};
+pub use source::{Condition, Source, Viewer, Watched};

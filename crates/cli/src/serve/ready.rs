@@ -21,6 +21,7 @@ pub fn message(server: &Server, settings: &Settings, has_password: bool) -> Stri
         .with("address", server.address().to_string())
         .with("tls_address", server.tls_address().map(|it| it.to_string()))
         .with("datagrams", server.datagram_ports())
+        .with("metrics_url", server.metrics_url())
         .with("workers", server.workers())
         .with("memory_bytes", server.memory_bytes());
     let notes = notes.into_iter().map(|note| Line::new(Level::INFO, note));
@@ -52,6 +53,16 @@ fn places(server: &Server, settings: &Settings) -> String {
             .map(|address| format!(", TLS on {address}")),
     );
     places.extend(server.datagram_ports().map(|ports| format!(", {ports}")));
+    let offer = if settings.console {
+        "console and metrics"
+    } else {
+        "metrics"
+    };
+    places.extend(
+        server
+            .metrics_url()
+            .map(|url| format!(", {offer} at {url}")),
+    );
     places
 }
 

@@ -5,6 +5,8 @@ use crate::{Spec, keys::*};
 pub(super) const CONTAINERS: &[Spec] = super::declare::containers! {
     Connection "client" "Names, lists and closes the tenant's connections.";
     Server "config" "Shows and changes the server's settings.";
+    Server "slowlog" "Shows the tenant's slow commands.";
+    Server "latency" "Shows how long the tenant's commands take.";
     Generic "object" "Tells how a value is stored.";
     Server "memory" "Tells how much memory a value takes.";
     PubSub "pubsub" "Shows the tenant's channels.";
@@ -83,6 +85,24 @@ super::declare::server_commands! {
             "pattern [pattern ...]", "Returns the settings whose names match a glob pattern.";
         ConfigSet "config|set" -4 [DANGEROUS NO_MULTI] [],
             "name value [name value ...]", "Changes settings until the server stops, or the tenant's quotas. If one is bad, none changes.";
+        SlowLogGet "slowlog|get" -2 [DANGEROUS] [],
+            "[count]", "Returns the latest slow commands: 10, or count, or all for -1.";
+        SlowLogLength "slowlog|len" 2 [DANGEROUS] [],
+            "", "Returns the number of entries in the slow log.";
+        SlowLogReset "slowlog|reset" 2 [DANGEROUS] [],
+            "", "Empties the slow log.";
+        LatencyLatest "latency|latest" 2 [DANGEROUS] [],
+            "", "Returns the latest spike of each event, with the largest, their sum and their number.";
+        LatencyHistory "latency|history" 3 [DANGEROUS] [],
+            "event", "Returns the times and milliseconds of an event's spikes.";
+        LatencyGraph "latency|graph" 3 [DANGEROUS] [],
+            "event", "Draws an event's spikes as text.";
+        LatencyDoctor "latency|doctor" 2 [DANGEROUS] [],
+            "", "Sums up the spikes, and says where to look for their cause.";
+        LatencyReset "latency|reset" -2 [DANGEROUS NO_MULTI] [],
+            "[event ...]", "Forgets the spikes of these events, or of all, and returns how many had any.";
+        LatencyHistogram "latency|histogram" -2 [DANGEROUS] [],
+            "[command ...]", "Returns how many calls of each command took up to 1, 2, 4 or more microseconds.";
         Save "save" 1 [OPERATOR DANGEROUS NO_MULTI] [],
             "", "Writes a snapshot of all tenants, and replies once it is on disk. Other connections go on.";
         BgSave "bgsave" -1 [OPERATOR DANGEROUS NO_MULTI] [],

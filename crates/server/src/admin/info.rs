@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 
 use hither_commands::Keyword;
 use hither_resp::Args;
-use hither_store::Clock;
+use hither_store::{Clock, Mode, Transaction};
 
 use super::{Admin, REDIS_VERSION};
 use crate::{
@@ -16,17 +16,21 @@ use crate::{
 
 type Section = fn(&Admin<'_>, &mut Fields);
 
-const SECTIONS: [(&str, Section); 14] = [
+/// As in Redis, these come only when they are named, or with `all`.
+const LONG_SECTIONS: [&str; 2] = ["Commandstats", "Latencystats"];
+
+const SECTIONS: [(&str, Section); 17] = [
     ("Server", server),
     ("Clients", clients),
     ("Memory", memory),
     ("Persistence", super::persistence::info),
     ("Stats", stats),
-    ("Replication", |_, fields| {
-        fields.add(&[("role", &"master"), ("connected_slaves", &0)])
-    }),
+    ("Replication", replication),
     ("CPU", cpu),
     ("Modules", |_, _| {}),
+    ("Commandstats", super::command_stats::commands),
+    ("Errorstats", super::command_stats::errors),
+    ("Latencystats", super::command_stats::latencies),
     ("Cluster", |_, fields| {
         fields.add(&[("cluster_enabled", &0)])
     }),
@@ -56,14 +60,15 @@ impl Fields {
 
 impl Admin<'_> {
     pub(super) async fn info(&mut self, args: Args<'_>) {
-        let mut wanted = [args.len() == 1; SECTIONS.len()];
+        let is_usual = |name| !LONG_SECTIONS.contains(&name);
+        let mut wanted = SECTIONS.map(|(name, _)| args.len() == 1 && is_usual(name));
         for word in args.skip(1) {
-            let all = matches!(
-                Keyword::new(word).name(),
-                b"all" | b"everything" | b"default"
-            );
+            let keyword = Keyword::new(word);
+            let all = matches!(keyword.name(), b"all" | b"everything");
             for (wanted, (name, _)) in wanted.iter_mut().zip(SECTIONS) {
-                *wanted |= all || word.eq_ignore_ascii_case(name.as_bytes());
+                *wanted |= all
+                    || (keyword.name() == b"default" && is_usual(name))
+                    || word.eq_ignore_ascii_case(name.as_bytes());
             }
             self.transaction.pace(100).await;
         }
@@ -72,7 +77,11 @@ impl Admin<'_> {
             if wanted && (!matches!(name, "Datagrams" | "Tenants") || self.role == Role::Operator) {
                 let gap = if fields.0.is_empty() { "" } else { "\r\n" };
                 let _ = write!(fields.0, "{gap}# {name}\r\n");
+                let before_bytes = fields.0.len();
                 section(self, &mut fields);
+                self.transaction
+                    .pace(5 * (fields.0.len() - before_bytes))
+                    .await;
             }
         }
         self.out.verbatim(&fields.0);
@@ -89,6 +98,7 @@ fn server(admin: &Admin<'_>, fields: &mut Fields) {
         ("os", &"Linux"),
         ("arch_bits", &usize::BITS),
         ("multiplexing_api", &"epoll"),
+        ("io_threads_active", &0),
         ("process_id", &std::process::id()),
         ("run_id", &admin.shared.run_id),
         ("tcp_port", &admin.shared.address.port()),
@@ -104,6 +114,7 @@ fn clients(admin: &Admin<'_>, fields: &mut Fields) {
         ("connected_clients", &admin.tenant.connections()),
         ("maxclients", &admin.tenant.quotas().connections),
         ("blocked_clients", &admin.tenant.waiters.len()),
+        ("tracking_clients", &0),
         ("pubsub_clients", &admin.tenant.channels.subscribers()),
         ("total_blocking_keys", &admin.tenant.waiters.keys()),
     ]);
@@ -113,11 +124,27 @@ fn memory(admin: &Admin<'_>, fields: &mut Fields) {
     let (quotas, usage) = (admin.tenant.quotas(), admin.transaction.store().usage());
     let used_bytes = admin.tenant.account.used_bytes();
     fields.add_size("used_memory", used_bytes);
-    fields.add_size("used_memory_rss", used_bytes + usage.warm_bytes);
-    fields.add(&[(
-        "used_memory_dataset",
-        &usage.used_bytes.saturating_sub(usage.slack_bytes),
-    )]);
+    let resident_bytes = used_bytes.saturating_add(usage.warm_bytes);
+    let dataset_bytes = usage.used_bytes.saturating_sub(usage.slack_bytes);
+    let (libraries, functions) = admin.tenant.libraries.counts();
+    fields.add_size("used_memory_rss", resident_bytes);
+    fields.add_size("used_memory_peak", admin.tenant.account.peak_bytes());
+    fields.add(&[
+        ("used_memory_dataset", &dataset_bytes),
+        (
+            "used_memory_overhead",
+            &used_bytes.saturating_sub(dataset_bytes),
+        ),
+        ("used_memory_lua", &0),
+        ("number_of_cached_scripts", &0),
+        ("number_of_functions", &functions),
+        ("number_of_libraries", &libraries),
+        (
+            "mem_fragmentation_ratio",
+            &format!("{:.2}", resident_bytes as f64 / used_bytes.max(1) as f64),
+        ),
+        ("mem_fragmentation_bytes", &usage.warm_bytes),
+    ]);
     fields.add_size("maxmemory", quotas.memory_bytes);
     fields.add(&[("maxmemory_policy", &eviction_name(quotas.eviction))]);
 }
@@ -139,7 +166,19 @@ fn stats(admin: &Admin<'_>, fields: &mut Fields) {
         ("keyspace_misses", &total.misses),
         ("total_error_replies", &total.errors),
         ("transaction_conflicts", &total.conflicts),
+        (
+            "slowlog_commands_count",
+            &admin.tenant.monitor.slow_log.lock().total(),
+        ),
+        ("latest_fork_usec", &0),
     ]);
+    // A wrong user belongs to no tenant.
+    if admin.role == Role::Operator {
+        fields.add(&[(
+            "acl_access_denied_auth",
+            &admin.shared.tenants.wrong_passwords(),
+        )]);
+    }
     let channels = &admin.tenant.channels;
     fields.add(&[
         ("pubsub_channels", &channels.count(Family::Channel)),
@@ -149,6 +188,15 @@ fn stats(admin: &Admin<'_>, fields: &mut Fields) {
             "client_output_buffer_limit_disconnections",
             &channels.overflows(),
         ),
+    ]);
+}
+
+fn replication(_: &Admin<'_>, fields: &mut Fields) {
+    fields.add(&[
+        ("role", &"master"),
+        ("connected_slaves", &0),
+        ("master_repl_offset", &0),
+        ("repl_backlog_active", &0),
     ]);
 }
 
@@ -223,7 +271,31 @@ fn tenants(admin: &Admin<'_>, fields: &mut Fields) {
 fn keyspace(admin: &Admin<'_>, fields: &mut Fields) {
     let counts = admin.transaction.recent_counts().into_iter().enumerate();
     for (number, counts) in counts.filter(|(_, counts)| counts.keys > 0) {
-        let summary = format!("keys={},expires={},avg_ttl=0", counts.keys, counts.expiring);
+        let (keys, expiring) = (counts.keys, counts.expiring);
+        let ttl_ms = (expiring > 0)
+            .then(|| estimate_ttl_ms(admin, number))
+            .flatten();
+        let summary = format!(
+            "keys={keys},expires={expiring},avg_ttl={}",
+            ttl_ms.unwrap_or(0)
+        );
         fields.add(&[(&format!("db{number}"), &summary)]);
     }
+}
+
+/// The mean time left to those of a keyspace's first keys that expire. Their order is that of a hash.
+fn estimate_ttl_ms(admin: &Admin<'_>, keyspace: usize) -> Option<u128> {
+    const SAMPLE_KEYS: usize = 64;
+    // In the command's own transaction, a scan would make `EXEC` conflict with every write.
+    let mut transaction = Transaction::new(admin.transaction.store().clone());
+    transaction.try_begin(Mode::ReadOnly).then_some(())?;
+    transaction.select(keyspace);
+    let (now_ms, mut sum_ms, mut count) = (transaction.now_ms(), 0, 0);
+    transaction.scan(0, SAMPLE_KEYS, |_, entry| {
+        if let Some(deadline_ms) = entry.deadline_ms() {
+            sum_ms += u128::from(deadline_ms.saturating_sub(now_ms));
+            count += 1;
+        }
+    });
+    sum_ms.checked_div(count)
 }

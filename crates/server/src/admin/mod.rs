@@ -5,9 +5,12 @@
 mod backups;
 mod channels;
 mod clients;
+mod command_stats;
 mod config;
 mod info;
+mod latency;
 mod persistence;
+mod slow_log;
 mod tenant_changes;
 mod tenant_reports;
 
@@ -62,6 +65,15 @@ impl Admin<'_> {
                 .out
                 .integer(self.tenant.channels.count(Family::Pattern) as i64),
             Info => self.info(args).await,
+            SlowLogGet => self.slow_log_get(args).await?,
+            SlowLogLength => self.slow_log_length(),
+            SlowLogReset => self.slow_log_reset(),
+            LatencyLatest => self.latency_latest(),
+            LatencyHistory => self.latency_history(args),
+            LatencyReset => self.latency_reset(args).await,
+            LatencyGraph => self.latency_graph(args)?,
+            LatencyDoctor => self.latency_doctor(),
+            LatencyHistogram => self.latency_histogram(args).await,
             ConfigGet => self.config_get(args).await,
             ConfigSet => self.config_set(args).await?,
             TenantCreate => self.tenant_create(args)?,

@@ -27,7 +27,7 @@ pub(crate) use self::report::info_lines;
 use self::watcher::Watcher;
 use crate::{
     capacity::Ticket,
-    net::Socket,
+    net::{Socket, Transport},
     shared::Shared,
     tenants::{Attached, Card, OPERATOR, Tenant},
 };
@@ -41,7 +41,7 @@ pub(crate) fn grant(
     socket: &socket2::Socket,
     args: Args<'_>,
 ) -> Result<(), Error> {
-    let protection = check(tenant, socket, args)?;
+    let protection = check(tenant, card, args)?;
     let failed = |error: io::Error| Error::new(format!("ERR cannot attach: {error}"));
     let (store, pid) = (tenant.store(), peer::process(socket));
     let losses = store.losses();
@@ -88,8 +88,8 @@ pub(crate) fn grant(
     Ok(())
 }
 
-fn check(tenant: &Tenant, socket: &socket2::Socket, args: Args<'_>) -> Result<Protection, Error> {
-    if !socket.local_addr().is_ok_and(|address| address.is_unix()) {
+fn check(tenant: &Tenant, card: &Card, args: Args<'_>) -> Result<Protection, Error> {
+    if card.ends.transport != Transport::Unix {
         return Err(Error::new(
             "ERR ATTACH works only on the server's Unix socket",
         ));

@@ -36,6 +36,7 @@ impl Member {
         spec.flags.contains(Flags::READ)
             && !self.multi.is_open()
             && self.subscriber.is_none()
+            && !self.stopwatch.times_all
             && self.role.allows(spec)
     }
 
@@ -60,6 +61,7 @@ impl Member {
         };
         if result.is_ok() && self.transaction.try_commit() == Some(Ok(())) {
             self.tally.commands += 1;
+            self.stopwatch.count(spec);
             self.card.command.store(spec.index, Relaxed);
             return true;
         }

@@ -3,7 +3,7 @@
 
 use std::{
     io::{self, ErrorKind},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use hither_commands::{Flags, Group, Route, ServerCommand, Spec};
@@ -15,6 +15,7 @@ use crate::{
     admin::unsaved,
     durability::Transfer,
     executor::sleep,
+    monitor::Event,
     tenants::{Role, Tenant},
 };
 
@@ -65,9 +66,11 @@ fn changes_catalog(spec: &Spec) -> bool {
 impl Session {
     #[inline(always)]
     pub(super) fn note_batch(&mut self) {
-        if let Some(member) = &mut self.member
-            && self.out.is_empty()
-        {
+        let Some(member) = &mut self.member else {
+            return;
+        };
+        member.start_batch();
+        if self.out.is_empty() {
             member.durable.losses = member.transaction.store().losses();
             member.transaction.forget_shown();
         }
@@ -99,7 +102,11 @@ impl Session {
     /// If the disk fails, nobody can say which of the replies are true. One error takes their place,
     /// and the connection is to be closed.
     pub(super) async fn await_disk(&mut self) -> io::Result<()> {
-        let Err(cause) = self.sync().await else {
+        let (started, synced) = (Instant::now(), self.sync().await);
+        if let Some(member) = &self.member {
+            member.note_event(Event::Fsync, started.elapsed());
+        }
+        let Err(cause) = synced else {
             return Ok(());
         };
         let is_operator = self

@@ -6,23 +6,15 @@ use std::{
 };
 
 use hither_commands::{Error, Keyword, ServerCommand};
-use hither_limits::connections::{LOGIN_MS, NAME_BYTES, PASSWORD_BYTES, WRONG_PASSWORD_DELAY_MS};
+use hither_limits::connections::{LOGIN_MS, NAME_BYTES, WRONG_PASSWORD_DELAY_MS};
 use hither_resp::{Args, Protocol, parse_integer};
 
 use super::{member::Member, session::Session};
 use crate::{
     admin::{REDIS_VERSION, client_name},
     executor::sleep,
-    tenants::{Login, OPERATOR, Password, Refusal, Role, Tally, Tenant},
+    tenants::{OPERATOR, Proof, Refusal, Role, Tally},
 };
-
-/// A login whose password was right.
-struct Proof {
-    tenant: Arc<Tenant>,
-    /// The part of the user's name after the slash.
-    name: String,
-    login: Login,
-}
 
 impl Session {
     pub(super) async fn run_login_command(
@@ -54,6 +46,8 @@ impl Session {
 
     pub(super) fn log_in_without_password(&mut self) -> Result<(), Error> {
         let proof = self
+            .shared
+            .tenants
             .check_password(OPERATOR.as_bytes(), b"")
             .ok_or_else(wrong_password)?;
         self.log_in(proof)
@@ -90,47 +84,28 @@ impl Session {
                 .iter()
                 .take(2 * NAME_BYTES + 2)
                 .position(|&byte| byte == b':')?;
-            self.check_password(&password[..colon], &password[colon + 1..])
+            self.shared
+                .tenants
+                .check_password(&password[..colon], &password[colon + 1..])
         };
         let proof = match user {
-            Some(user) => self.check_password(user, password),
+            Some(user) => self.shared.tenants.check_password(user, password),
             None => self
+                .shared
+                .tenants
                 .check_password(OPERATOR.as_bytes(), password)
                 .or_else(named_in_password),
         };
         match proof {
             Some(proof) => self.log_in(proof),
             None => {
-                // Not the user's name, which may be a password that was typed in the wrong place.
-                tracing::warn!(peer = self.card.ends.peer, "refused a login");
+                self.shared
+                    .tenants
+                    .note_wrong_password(&self.card.ends.peer);
                 sleep(Duration::from_millis(WRONG_PASSWORD_DELAY_MS)).await;
                 Err(wrong_password())
             }
         }
-    }
-
-    /// It takes as long for a user who does not exist, so that names cannot be probed.
-    fn check_password(&self, user: &[u8], password: &[u8]) -> Option<Proof> {
-        if user.len() > 2 * NAME_BYTES + 1 || password.len() > PASSWORD_BYTES {
-            return None;
-        }
-        let user = str::from_utf8(user).ok()?;
-        let (tenant, name) = user
-            .split_once('/')
-            .filter(|it| !it.1.is_empty())
-            .unwrap_or((user, ""));
-        let found = self.shared.tenants.get(tenant).and_then(|tenant| {
-            Some(Proof {
-                login: tenant.login(name)?,
-                name: name.to_owned(),
-                tenant,
-            })
-        });
-        let expected = found
-            .as_ref()
-            .map_or(Some(Password::default()), |proof| proof.login.password);
-        let matches = expected.is_none_or(|expected| expected.matches(password));
-        found.filter(|_| matches)
     }
 
     fn log_in(

@@ -35,6 +35,7 @@ pub(super) struct Member {
     pub role: Role,
     /// What the current batch has done.
     pub tally: Tally,
+    pub stopwatch: super::stopwatch::Stopwatch,
     /// The time of the last call, which a short call leaves to its caller to pace.
     pub extra_work_ns: usize,
     pub card: Arc<Card>,
@@ -54,6 +55,7 @@ impl Member {
             link: None,
             role,
             tally: Tally::default(),
+            stopwatch: super::stopwatch::Stopwatch::new(&card.task),
             durable: super::durable::Durable::new(tenant),
             extra_work_ns: 0,
             card,
@@ -235,6 +237,7 @@ impl Member {
 impl Drop for Member {
     fn drop(&mut self) {
         self.end_batch();
+        self.note_answered();
         self.multi.discard();
     }
 }

@@ -16,6 +16,7 @@ mod placed;
 mod runs;
 mod session;
 mod socket_commands;
+mod stopwatch;
 mod subscriptions;
 
 use std::{
@@ -228,6 +229,7 @@ impl Connection {
         if session.owes_disk() {
             Box::pin(session.await_disk()).await?;
         }
+        session.note_answered();
         session.answer_packets();
         let payer = session.member.as_ref().map(|it| &it.seat.tenant.account);
         stream.socket.set_payer(payer);

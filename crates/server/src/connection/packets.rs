@@ -114,6 +114,7 @@ impl Connection {
         {
             let is_last = link.waiting == 0;
             member.placer.set_transport(link.transport);
+            member.stopwatch.note_arrival(member.card.task.started_ns());
             self.session.count_bytes(bytes, 0);
             self.run_packet().await?;
             let Session { member, out, .. } = &mut self.session;

@@ -99,13 +99,15 @@ impl Member {
         }
         let mark = out.mark();
         self.transaction.grant_grace();
-        let mut count = self.attempt_run(run, out).await.unwrap_or(0);
+        let mut count = self.attempt_run(run.clone(), out).await.unwrap_or(0);
         if count == 0 || self.transaction.commit().await.is_err() {
             self.transaction.abort();
             out.rewind(mark);
             count = 0;
         }
         self.tally.commands += count as u64;
+        run.take(count)
+            .for_each(|(spec, _)| self.stopwatch.count(spec));
         if self.transaction.end_grace() {
             self.transaction.let_go();
             yield_now().await;

@@ -10,7 +10,7 @@ use hither_resp::{Args, Writer};
 use hither_store::yield_now;
 
 use super::{member::Member, subscriptions::is_ping};
-use crate::{capacity::Ticket, shared::Shared, tenants::Card};
+use crate::{capacity::Ticket, monitor::Fault, shared::Shared, tenants::Card};
 
 const DENIED: &str = "DENIED This server has no password, so it takes connections only from its own \
     machine, over loopback or its Unix socket. To let others in, set HITHER_PASSWORD or `password` in its configuration file, and restart it.";
@@ -81,6 +81,7 @@ impl Session {
             return self.refuse(Some(spec), &error);
         }
         self.card.command.store(spec.index, Relaxed);
+        let lap = self.start_lap(spec);
         let is_listeners_ping = self.only_listens() && is_ping(spec);
         let result = match (&mut self.member, spec.route) {
             (Some(member), _) if is_listeners_ping => {
@@ -94,10 +95,10 @@ impl Session {
         };
         if let Some(member) = &mut self.member {
             member.tally.commands += 1;
-            member.tally.errors += u64::from(result.is_err());
+            member.end_lap(lap, spec, args);
         }
         if let Err(error) = result {
-            error.reply(&mut self.out);
+            self.fail(spec, &error);
         }
         self.closing |= self.card.leaving.load(Relaxed);
         if spec.flags.contains(Flags::NO_AUTH) {
@@ -111,7 +112,7 @@ impl Session {
     pub fn refuse(&mut self, spec: Option<&Spec>, error: &Error) {
         let is_exec = spec.is_some_and(|spec| spec.route == Route::Server(ServerCommand::Exec));
         if let Some(member) = &mut self.member {
-            member.tally.errors += 1;
+            member.count_error(spec, Fault::Rejected, error);
             if is_exec {
                 member.multi.discard()
             } else {

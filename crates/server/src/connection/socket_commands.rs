@@ -37,13 +37,17 @@ impl Connection {
         if let Some(member) = &mut self.session.member {
             member.tally.commands += 1;
         }
+        let lap = self.session.start_lap(spec);
         let result = match (spec.route, Change::of(spec)) {
             (_, Some(change)) => Box::pin(self.change_subscriptions(spec, change, index)).await?,
             (Route::Server(ServerCommand::Attach), _) => Err(Box::pin(self.attach(index)).await?),
             _ => self.run_blocking(spec, index).await?,
         };
+        if let Some(member) = &mut self.session.member {
+            member.end_lap(lap, spec, self.requests.get(index));
+        }
         if let Err(error) = result {
-            self.session.refuse(Some(spec), &error);
+            self.session.fail(spec, &error);
         }
         Ok(())
     }

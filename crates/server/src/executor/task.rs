@@ -55,6 +55,8 @@ pub(crate) struct Task {
     cancelled: AtomicBool,
     home: AtomicUsize,
     last_run_ns: AtomicU64,
+    started_ns: AtomicU64,
+    arrival_ns: AtomicU64,
     run_ns: AtomicU64,
     /// Time that a worker spent for it outside its runs, which the current run pays for.
     billed_ns: AtomicU64,
@@ -70,6 +72,8 @@ impl Task {
             executor,
             run_ns: AtomicU64::new(0),
             billed_ns: AtomicU64::new(0),
+            started_ns: AtomicU64::new(0),
+            arrival_ns: AtomicU64::new(0),
             state: AtomicU8::new(RUNNING),
             readiness: AtomicU8::new(Readiness::Readable as u8 | Readiness::Writable as u8),
             cancelled: AtomicBool::new(false),
@@ -98,6 +102,24 @@ impl Task {
     pub fn idle(&self) -> Duration {
         let last_run = Duration::from_nanos(self.last_run_ns.load(Relaxed));
         self.executor.uptime().saturating_sub(last_run)
+    }
+
+    /// When its current run started, as a time since the executor's start.
+    #[inline]
+    pub fn started_ns(&self) -> u64 {
+        self.started_ns.load(Relaxed)
+    }
+
+    /// When its worker last found input for it that was not behind other input, on the same clock.
+    #[inline]
+    pub fn arrival_ns(&self) -> u64 {
+        self.arrival_ns.load(Relaxed)
+    }
+
+    pub(super) fn note_arrival(&self, now_ns: u64) {
+        if !self.is(Readiness::Readable) {
+            self.arrival_ns.store(now_ns, Relaxed);
+        }
     }
 
     /// The time of all its runs before the current one.
@@ -167,6 +189,7 @@ impl Task {
     /// that it returns.
     pub(super) fn run(self: &Arc<Self>, started_ns: u64, floor: &AtomicU64) -> (Outcome, u64) {
         self.state.swap(RUNNING, AcqRel);
+        self.started_ns.store(started_ns, Relaxed);
         let finished = self.poll();
         let stalled = hither_store::take_stalled();
         let ended_ns = self.executor.uptime().as_nanos() as u64;

@@ -214,9 +214,13 @@ impl Running<'_> {
         } else if !self.spin() {
             self.sleep();
         }
-        let sockets = self.worker.sockets.lock();
+        if self.events.is_empty() {
+            return;
+        }
+        let (sockets, now_ns) = (self.worker.sockets.lock(), self.now_ns());
         for event in &self.events {
             if let Some(task) = sockets.get(event.token().0) {
+                task.note_arrival(now_ns);
                 task.set_ready(readiness(event));
             } else if let Some(device) = &mut self.device
                 && let Some(position) = event.token().0.checked_sub(DEVICE)

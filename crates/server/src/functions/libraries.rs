@@ -156,6 +156,23 @@ impl Libraries {
         })
     }
 
+    /// Calls `visit` with the library, the name and the use of each function, and allocates little.
+    pub fn visit_usage(&self, mut visit: impl FnMut(&str, &str, &FunctionUsage)) {
+        for library in self.list() {
+            let manifest = library.manifest();
+            for (function, usage) in manifest.functions.iter().zip(&library.usage) {
+                let usage = *usage.lock();
+                visit(&manifest.library, &function.name, &usage);
+            }
+        }
+    }
+
+    /// How many libraries are loaded, and how many functions they have.
+    pub fn counts(&self) -> (usize, usize) {
+        let catalog = self.catalog.lock();
+        (catalog.by_name.len(), catalog.by_function.len())
+    }
+
     /// The CPU time that compiling has taken since the last call of this. No worker spent it, and
     /// it counts even for a load that failed or whose connection has gone.
     pub fn take_compile_time(&self) -> Duration {

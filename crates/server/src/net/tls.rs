@@ -88,9 +88,13 @@ impl TlsAcceptor {
         *self.identity.lock() = identity;
     }
 
+    /// For the next connection.
+    pub fn config(&self) -> Arc<ServerConfig> {
+        self.identity.lock().0.clone()
+    }
+
     pub async fn accept(&self, socket: &mut Socket) -> io::Result<Tls> {
-        let config = self.identity.lock().0.clone();
-        let session = ServerConnection::new(config).map_err(io::Error::other)?;
+        let session = ServerConnection::new(self.config()).map_err(io::Error::other)?;
         let mut tls = Tls {
             session: Box::new(session),
             input: vec![0; FIRST_READ_BYTES],

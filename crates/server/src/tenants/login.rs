@@ -134,13 +134,16 @@ impl Role {
                 !spec.flags.intersects(Flags::OPERATOR | Flags::WRITE)
                     && !is(ServerCommand::ClientKill)
                     && !is(ServerCommand::ClientUnblock)
+                    && !is(ServerCommand::SlowLogReset)
+                    && !is(ServerCommand::LatencyReset)
             }
-            // A library's code and its log may hold what its callers are not meant to see.
+            // A library's code, its log and the slow log may hold what its callers are not meant to see.
             Self::CallOnly => {
                 Self::ReadOnly.allows(spec)
                     && !spec.flags.contains(Flags::READ)
                     && !is(ServerCommand::FunctionList)
                     && !is(ServerCommand::FunctionLogs)
+                    && !is(ServerCommand::SlowLogGet)
             }
         }
     }

@@ -5,6 +5,7 @@ mod clients;
 mod journaling;
 mod login;
 mod overdraft;
+mod proof;
 mod quotas;
 mod registry;
 mod relocation;
@@ -18,6 +19,7 @@ pub(crate) use self::{
     clients::{Card, Seat},
     login::{Login, Password, Role},
     overdraft::Tab,
+    proof::Proof,
     quotas::{Quotas, eviction_name},
     registry::{OPERATOR, Tenants},
     relocation::is_confined,

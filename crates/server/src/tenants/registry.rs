@@ -6,7 +6,7 @@ use std::{
     sync::{
         Arc, OnceLock,
         atomic::{
-            AtomicBool, AtomicU32, AtomicUsize,
+            AtomicBool, AtomicU32, AtomicU64, AtomicUsize,
             Ordering::{Relaxed, SeqCst},
         },
     },
@@ -44,6 +44,7 @@ pub(crate) struct Tenants {
     pub operator_quotas: Quotas,
     pub journal: OnceLock<Arc<Journal>>,
     pub casualties: Arc<Casualties>,
+    pub(super) wrong_passwords: AtomicU64,
 }
 
 impl Tenants {
@@ -64,6 +65,7 @@ impl Tenants {
             operator_quotas,
             journal: OnceLock::new(),
             casualties: Arc::default(),
+            wrong_passwords: AtomicU64::new(0),
         }
     }
 
@@ -81,6 +83,13 @@ impl Tenants {
         all.range::<str, _>((Bound::Excluded(name), Bound::Unbounded))
             .next()
             .map(|it| it.1.clone())
+    }
+
+    /// The same for a walk that is in a hurry.
+    pub fn page_after(&self, name: &str, count: usize) -> Vec<Arc<Tenant>> {
+        let all = self.all.read();
+        let later = all.range::<str, _>((Bound::Excluded(name), Bound::Unbounded));
+        later.take(count).map(|it| it.1.clone()).collect()
     }
 
     pub fn create(&self, name: &str, login: Login, quotas: Quotas) -> Result<Arc<Tenant>, String> {
@@ -182,6 +191,7 @@ impl Tenants {
             name: name.to_owned(),
             libraries: Libraries::new(self.functions.clone(), account.clone()),
             overdraft: Overdraft::new(account.clone()),
+            monitor: crate::monitor::Monitor::new(&account),
             channels: crate::channels::Channels::new(
                 account.clone(),
                 self.executor.clone(),

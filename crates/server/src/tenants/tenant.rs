@@ -44,6 +44,7 @@ pub(crate) struct Tenant {
     pub overdraft: Arc<Overdraft>,
     pub share: Arc<Share>,
     pub usage: Usage,
+    pub monitor: crate::monitor::Monitor,
     /// Pays for the file that an arena keeps open while clients may attach to it.
     pub file_ticket: Mutex<Option<crate::capacity::Ticket>>,
     pub waiters: super::waiters::Waiters,
