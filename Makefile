@@ -18,6 +18,10 @@ BENCH_FLAGS = $(ONLY) $(call flag,SECONDS,seconds) $(call flag,ROUNDS,rounds) $(
 	$(call flag,TENANTS,tenants) $(call flag,IDLE_TENANTS,idle-tenants) $(call flag,GRAPH,graph) \
 	$(call flag,OBJECT_BYTES,object-bytes) $(call flag,TIME_LIMIT,time-limit) $(if $(call is_on,$(FULL)),--full) \
 	$(if $(call is_on,$(or $(WRITE),$(FULL))),--write,--write target/bench/performance.md --like) docs/performance.md
+# Those of the given experiments that are to run. The bindings are built only for theirs.
+comma := ,
+among_wanted = $(filter $1,$(or $(subst $(comma), ,$(ONLY)),$1))
+BENCH_PYTHON = $(call among_wanted,python tree_search trainer)
 
 .PHONY: help demo test prove test-mpk test-python test-archive wheel archive build java bench lint release
 
@@ -86,9 +90,9 @@ java: release
 	cargo build --release --workspace --exclude hither-c --exclude hither-python --lib --bins --locked
 	$(MAVEN) package -DskipTests
 
-bench: release wheel java
-	@scripts/setup valkey network npm plasma learning
-	@$(call unpack,target/wheels,target/release/python)
+bench: release $(if $(BENCH_PYTHON),wheel) $(if $(call among_wanted,java),java)
+	@scripts/setup valkey network npm learning $(if $(BENCH_PYTHON),plasma)
+	@$(if $(BENCH_PYTHON),$(call unpack,target/wheels,target/release/python))
 	@target/release/hither-bench --hither $(HITHER) $(BENCH_FLAGS)
 
 lint:

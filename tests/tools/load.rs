@@ -89,6 +89,20 @@ fn an_operation_of_two_round_trips_counts_once() {
 }
 
 #[test]
+fn requests_beyond_the_end_of_a_run_are_not_overdue() {
+    let (server, reads) = (Server::valkey(&[]), reads(1));
+    reads.prepare(&mut server.client()).unwrap();
+    let plan = Plan {
+        rate: Some(1e9),
+        ..Plan::default()
+    };
+    assert_eq!(
+        run(&server, &reads, plan, 20_000).unwrap().operations(),
+        20_000
+    );
+}
+
+#[test]
 fn batches_larger_than_the_sockets_buffers_get_through() {
     let server = Server::valkey(&[]);
     let dataset = Dataset::new(4, 0.0).unwrap().sized(16, 1 << 20).unwrap();

@@ -50,6 +50,15 @@ impl Run<'_> {
         }
     }
 
+    /// About how many requests of this run fell due from `due` until `now`.
+    fn overdue(&self, due: Instant, now: Instant, rate: f64) -> u64 {
+        let last = match self.until {
+            Until::Elapsed(duration) => self.started + duration.min(now - self.started),
+            Until::Sent(_) => now,
+        };
+        (((last - due).as_secs_f64() * rate) as u64).min(self.allowance(due))
+    }
+
     fn outstanding(&self) -> u64 {
         self.sent - self.report.operations()
     }
@@ -175,7 +184,7 @@ impl Driver {
             self.send_batch(run, due)?;
             due += Duration::from_secs_f64(-(1.0 - self.random.f64()).ln() * mean_gap_seconds);
         }
-        let unsent = ((now - due).as_secs_f64() * rate) as u64;
+        let unsent = run.overdue(due, now, rate);
         if run.outstanding() + unsent > MOST_OUTSTANDING as u64 {
             return Err(Error::Overrun(run.outstanding() + unsent));
         }
