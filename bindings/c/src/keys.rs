@@ -85,3 +85,10 @@ pub unsafe extern "C" fn hither_delete(
     // SAFETY: the caller's contract.
     report(|| unsafe { handle(store)?.delete(key.get("key")?).map(found) })
 }
+
+/// Waits until the writes so far are on the server's disk. It fails if the server has no `--dir`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hither_sync(store: *mut hither_store) -> hither_status {
+    // SAFETY: the caller's contract.
+    report(|| unsafe { handle(store)?.sync().map(|()| HITHER_OK) })
+}

@@ -168,6 +168,7 @@ int main(int argc, char **argv) {
     commands(stores[i]);
     calls(stores[i]);
     transactions_and_waits(stores[i]);
+    CHECK(hither_sync(stores[i]) != HITHER_OK && strstr(hither_last_error(), i ? "--dir" : "appendonly") != NULL);
     OK(hither_close(stores[i]));
   }
 }

@@ -99,6 +99,10 @@ impl Handle for Attached {
         Ok(View::Shared(self.store()?.wait(key, timeout)?))
     }
 
+    fn sync(&self) -> Result<()> {
+        Ok(self.store()?.sync()?)
+    }
+
     fn transaction(&self, body: Body<'_>) -> Result<bool> {
         let (store, _entered) = (self.store()?, Entered::new(self));
         // `None` is the body's own wish to write nothing.

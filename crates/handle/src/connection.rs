@@ -156,6 +156,10 @@ impl Handle for Connection {
         }
     }
 
+    fn sync(&self) -> Result<()> {
+        self.run(async |client| client.command(("WAITAOF", 1, 0, 0)).await.map(drop))
+    }
+
     fn transaction(&self, body: Body<'_>) -> Result<bool> {
         nesting::check(self)?;
         let _entered = Entered::new(self);

@@ -79,6 +79,11 @@ pub trait Handle {
         Err(not_in_a_transaction("wait"))
     }
 
+    /// Waits until the writes so far are on the server's disk.
+    fn sync(&self) -> Result<()> {
+        Err(not_in_a_transaction("wait for the disk"))
+    }
+
     /// Runs `body` until an attempt meets no conflict, and returns whether that one committed.
     fn transaction(&self, _body: Body<'_>) -> Result<bool> {
         Err(not_in_a_transaction("start another"))

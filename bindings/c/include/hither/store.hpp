@@ -286,6 +286,8 @@ public:
     return View(detail::Owner<hither_view>(found));
   }
 
+  void sync() const { detail::check(hither_sync(handle())); }
+
   Reply batch(const Batch &batch) const {
     std::vector<std::vector<hither_bytes>> words;
     std::vector<hither_words> commands;

@@ -83,6 +83,10 @@ natives! {
         at::<Target>(store).delete(&java.whole(key)?)
     }
 
+    fn sync(_java, _, store: jlong) -> () {
+        at::<Target>(store).sync()
+    }
+
     fn view(java, _, store: jlong, key: jbyteArray) -> jlong {
         Ok(at::<Target>(store).view(&java.whole(key)?)?.map_or(0, give))
     }

@@ -32,6 +32,8 @@ final class Native {
 
   static native boolean delete(long store, byte[] key);
 
+  static native void sync(long store);
+
   static native boolean transaction(long store, LongPredicate body);
 
   static native byte[] command(long store, byte[] request, int length);

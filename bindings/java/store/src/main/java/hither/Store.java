@@ -121,6 +121,15 @@ public final class Store extends Operations implements AutoCloseable {
     return attempts.outcome();
   }
 
+  /** Waits until the writes so far are on the server's disk. It fails if the server has no --dir. */
+  public void sync() {
+    call(
+        store -> {
+          Native.sync(store);
+          return null;
+        });
+  }
+
   /**
    * Ends the attachment or the connection once the operations that are under way have returned.
    * Waits end with {@link IllegalStateException}. Views and buffers stay valid.

@@ -22,25 +22,15 @@ public final class Server implements AutoCloseable {
 
   private final Process process;
 
-  /** Starts one with this much memory. It ends by itself if the tests crash. */
-  public Server(String memory) {
+  /** Starts one with this much memory, and any more flags. It ends by itself if the tests crash. */
+  public Server(String memory, String... flags) {
     try {
       socket = Files.createTempDirectory("hither").resolve("socket");
       String program = Path.of(System.getProperty("hither.target"), "hither").toString();
-      process =
-          new ProcessBuilder(
-                  "timeout",
-                  "900",
-                  program,
-                  "serve",
-                  "--port",
-                  "0",
-                  "--memory",
-                  memory,
-                  "--socket",
-                  socket.toString())
-              .redirectErrorStream(true)
-              .start();
+      List<String> words = new ArrayList<>(List.of("timeout", "900", program, "serve"));
+      words.addAll(List.of("--port", "0", "--memory", memory, "--socket", socket.toString()));
+      words.addAll(List.of(flags));
+      process = new ProcessBuilder(words).redirectErrorStream(true).start();
       BufferedReader output = process.inputReader();
       assertTrue(
           output.lines().anyMatch(line -> line.contains("is ready")), "the server did not start");

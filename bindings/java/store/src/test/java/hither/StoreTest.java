@@ -13,6 +13,7 @@ import hither.HitherException.Kind;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -24,6 +25,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -33,8 +35,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class StoreTest {
   private final Server server = new Server("256mb");
   private final Store store;
+  private final String way;
 
   StoreTest(String way) {
+    this.way = way;
     store = server.open(way);
   }
 
@@ -48,6 +52,20 @@ class StoreTest {
     FutureTask<T> task = new FutureTask<>(work);
     new Thread(task).start();
     return task;
+  }
+
+  @Test
+  void syncNeedsADisk(@TempDir Path directory) throws IOException {
+    assertThrows(HitherException.class, store::sync);
+    try (Server durable = new Server("64mb", "--dir", directory.toString(), "--fsync", "never");
+        Store kept = durable.open(way)) {
+      kept.put("key", "value");
+      kept.sync();
+      try (Store asker = durable.connect()) {
+        asker.get("key");
+        assertEquals(1, asker.command("WAITAOF", 0, 0, 0).asList().get(0).asLong());
+      }
+    }
   }
 
   @Test
