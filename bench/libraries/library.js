@@ -4,11 +4,12 @@
 export const get1 = (keys) => db.get(keys[0]);
 get1.readOnly = true;
 
-export function hit([counter], [limit, windowMs]) {
-  const hits = Number(db.command("INCR", counter));
-  if (hits > Number(limit)) throw new Error("LIMIT too many requests");
-  if (hits === 1) db.command("PEXPIRE", counter, windowMs);
-  return Number(limit) - hits;
+export function hit(keys, args) {
+  const hits = db.command("INCR", keys[0]);
+  const left = Number(args[0]) - hits;
+  if (left < 0) throw new Error("LIMIT too many requests");
+  if (hits === 1) db.command("PEXPIRE", keys[0], args[1]);
+  return left;
 }
 
 // These are reused by every call, so that a lookup allocates nothing.

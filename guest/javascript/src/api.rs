@@ -147,7 +147,7 @@ pub fn read_text(handle: u32, refusal: &str) -> Result<Value> {
 }
 
 pub fn text(bytes: &[u8], refusal: &str) -> Result<Value> {
-    Value::string(str::from_utf8(bytes).map_err(|_| Thrown::type_error(refusal))?)
+    Value::text(bytes).unwrap_or_else(|| Err(Thrown::type_error(refusal)))
 }
 
 pub fn copy(bytes: &[u8]) -> Result<Value> {
@@ -205,7 +205,7 @@ fn get_into(arguments: Arguments) -> Result<Value> {
         Some(key) => into(key),
         None => arguments.with_key(|key| Ok(into(key)))?,
     };
-    Ok(Value::number(length as f64))
+    Ok(Value::small_integer(length as i32))
 }
 
 fn put(arguments: Arguments) -> Result<Value> {

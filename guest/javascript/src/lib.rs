@@ -23,8 +23,14 @@ thread_local! {
     static SOURCE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
+unsafe extern "C" {
+    /// Unless the module calls this itself, the linker sets the C library up and down around every export.
+    safe fn __wasm_call_ctors();
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn script_reserve(length: usize) -> *mut u8 {
+    __wasm_call_ctors();
     // QuickJS wants a zero byte after the source.
     let mut source = vec![0; length + 1];
     let address = source.as_mut_ptr();

@@ -112,7 +112,7 @@ fn run_jobs() -> Result<()> {
 /// What a promise comes to. Any other value is itself.
 #[allow(non_upper_case_globals, reason = "the names are QuickJS's")]
 pub fn settle(value: Value) -> Result<Value> {
-    if !value.is(JS_IsPromise) {
+    if value.tag() != JS_TAG_OBJECT || !value.is(JS_IsPromise) {
         return Ok(value);
     }
     run_jobs()?;
@@ -132,7 +132,18 @@ fn outcome(promise: &Value) -> Result<Value> {
 }
 
 /// Ends a call's asynchronous work. A rejection that nobody handled is an error.
+#[inline]
 pub fn finish() -> Result<()> {
+    // SAFETY: The context is live.
+    let has_jobs = unsafe { JS_IsJobPending(JS_GetRuntime(context())) };
+    match has_jobs || UNHANDLED.with_borrow(|promises| !promises.is_empty()) {
+        true => finish_promises(),
+        false => Ok(()),
+    }
+}
+
+#[inline(never)]
+fn finish_promises() -> Result<()> {
     let jobs = run_jobs();
     match UNHANDLED.take().first() {
         Some(promise) => Err(Thrown(outcome(promise)?)),

@@ -56,6 +56,12 @@ impl Thrown {
     }
 }
 
+/// Most text is short and ASCII, for which the general check is several times slower.
+#[inline]
+fn is_utf8(bytes: &[u8]) -> bool {
+    bytes.is_ascii() || str::from_utf8(bytes).is_ok()
+}
+
 fn check(status: i32) -> Result<()> {
     match status {
         0.. => Ok(()),
@@ -96,6 +102,11 @@ impl Value {
         Self(if value { JS_TRUE } else { JS_FALSE })
     }
 
+    #[inline]
+    pub fn small_integer(value: i32) -> Self {
+        Self(JS_MKVAL(JS_TAG_INT, value))
+    }
+
     pub fn number(value: f64) -> Self {
         // SAFETY: The context is live.
         Self(unsafe { JS_NewNumber(context(), value) })
@@ -103,6 +114,9 @@ impl Value {
 
     /// A number, or a `BigInt` where a number would not be exact.
     pub fn integer(value: i64) -> Result<Self> {
+        if let Ok(small) = value.try_into() {
+            return Ok(Self::small_integer(small));
+        }
         if value.unsigned_abs() < 1 << f64::MANTISSA_DIGITS {
             return Ok(Self::number(value as f64));
         }
@@ -111,6 +125,17 @@ impl Value {
     }
 
     pub fn string(text: &str) -> Result<Self> {
+        Self::checked_string(text.as_bytes())
+    }
+
+    /// A string, if the bytes are UTF-8.
+    #[inline]
+    pub fn text(bytes: &[u8]) -> Option<Result<Self>> {
+        is_utf8(bytes).then(|| Self::checked_string(bytes))
+    }
+
+    #[inline]
+    fn checked_string(text: &[u8]) -> Result<Self> {
         let (start, length) = (text.as_ptr().cast(), text.len() as size_t);
         // SAFETY: The text is copied, and the result is ours.
         unsafe { Self::own(JS_NewStringLen(context(), start, length)) }
@@ -128,19 +153,28 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn array(items: impl ExactSizeIterator<Item = Result<Self>>) -> Result<Self> {
-        let (mut few, mut many) = ([Self::UNDEFINED; FEW_ITEMS], Vec::new());
-        let places = few.get_mut(..items.len()).unwrap_or_else(|| {
-            many.resize_with(items.len(), || Self::UNDEFINED);
-            &mut many
-        });
-        for (place, item) in places.iter_mut().zip(items) {
-            *place = item?;
+        let count = items.len();
+        if count > FEW_ITEMS {
+            return Self::array_taking(&mut items.collect::<Result<Vec<_>>>()?);
         }
+        let mut few = [Self::UNDEFINED; FEW_ITEMS];
+        for (place, item) in few.iter_mut().zip(items) {
+            place.0 = item?.into_raw();
+        }
+        let array = Self::array_taking(&mut few[..count]);
+        std::mem::forget(few);
+        array
+    }
+
+    /// Leaves `undefined` in place of each item.
+    #[inline]
+    fn array_taking(items: &mut [Self]) -> Result<Self> {
         // SAFETY: QuickJS takes over the references even if it fails, so their places forget them.
         unsafe {
-            let array = JS_NewArrayFrom(context(), places.len() as i32, places.as_ptr().cast());
-            places.iter_mut().for_each(|place| place.0 = JS_UNDEFINED);
+            let array = JS_NewArrayFrom(context(), items.len() as i32, items.as_ptr().cast());
+            items.iter_mut().for_each(|place| place.0 = JS_UNDEFINED);
             Self::own(array)
         }
     }
@@ -221,7 +255,10 @@ impl Value {
         let (mut offset, mut length, mut whole) = (0, 0, 0);
         // SAFETY: QuickJS refuses a view that is out of its buffer's bounds, and a detached buffer.
         unsafe {
-            let start = if JS_GetTypedArrayType(self.0) >= 0 {
+            let kind = JS_GetTypedArrayType(self.0);
+            let start = if kind == JSTypedArrayEnum_JS_TYPED_ARRAY_UINT8 as i32 {
+                JS_GetUint8Array(context(), &mut length, self.0)
+            } else if kind >= 0 {
                 let buffer =
                     JS_GetTypedArrayBuffer(context(), self.0, &mut offset, &mut length, null_mut());
                 JS_GetArrayBuffer(context(), &mut whole, Self::own(buffer)?.0)
@@ -246,9 +283,9 @@ impl Value {
     pub fn with_bytes<T>(&self, what: &str, visit: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let refusal = |cause| Err(Thrown::type_error(&format!("{what} {cause}")));
         if matches!(self.tag(), JS_TAG_STRING | JS_TAG_STRING_ROPE) {
-            return self.with_wtf8(|text| match str::from_utf8(text) {
-                Ok(_) => visit(text),
-                Err(_) => refusal("has half of a surrogate pair, which UTF-8 cannot hold"),
+            return self.with_wtf8(|text| match is_utf8(text) {
+                true => visit(text),
+                false => refusal("has half of a surrogate pair, which UTF-8 cannot hold"),
             });
         }
         match self.buffer()? {

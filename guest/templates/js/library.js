@@ -1,16 +1,17 @@
 #!js name=my_library
 
 /**
- * Allows `limit` hits in each window of `windowMs`, and returns how many are left.
+ * Allows `args[0]` hits in each window of `args[1]` milliseconds, and returns how many are left.
  * @param {string[]} keys
  * @param {string[]} args
  */
-export function hit([counter], [limit, windowMs]) {
-  const hits = Number(db.command("INCR", counter));
-  if (hits > Number(limit)) {
-    console.warn(counter, "is over its limit");
+export function hit(keys, args) {
+  const hits = Number(db.command("INCR", keys[0]));
+  const left = Number(args[0]) - hits;
+  if (left < 0) {
+    console.warn(keys[0], "is over its limit");
     throw new Error("LIMIT too many requests");
   }
-  if (hits === 1) db.command("PEXPIRE", counter, windowMs);
-  return Number(limit) - hits;
+  if (hits === 1) db.command("PEXPIRE", keys[0], args[1]);
+  return left;
 }

@@ -1,12 +1,13 @@
 #!js name=my_library
 
-/** Allows `limit` hits in each window of `windowMs`, and returns how many are left. */
-export function hit([counter]: string[], [limit, windowMs]: string[]): number {
-  const hits = db.command("INCR", counter) as number;
-  if (hits > Number(limit)) {
-    console.warn(counter, "is over its limit");
+/** Allows `args[0]` hits in each window of `args[1]` milliseconds, and returns how many are left. */
+export function hit(keys: string[], args: string[]): number {
+  const hits = db.command("INCR", keys[0]) as number;
+  const left = Number(args[0]) - hits;
+  if (left < 0) {
+    console.warn(keys[0], "is over its limit");
     throw new Error("LIMIT too many requests");
   }
-  if (hits === 1) db.command("PEXPIRE", counter, windowMs);
-  return Number(limit) - hits;
+  if (hits === 1) db.command("PEXPIRE", keys[0], args[1]);
+  return left;
 }

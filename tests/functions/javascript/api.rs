@@ -177,7 +177,7 @@ pub fn the_examples_work(client: &mut Client) {
     assert_eq!([integer(hit()), integer(hit())], [1, 0]);
     assert_eq!(
         refusal(hit()),
-        "LIMIT too many requests (line 5, column 15)"
+        "LIMIT too many requests (line 6, column 15)"
     );
 }
 
