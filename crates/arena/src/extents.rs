@@ -106,6 +106,11 @@ impl Arena {
         self.mapping.write(extent.0 + position, bytes);
     }
 
+    /// The same past the caches.
+    pub fn stream_to_extent(&self, extent: Extent, position: usize, bytes: &[u8]) {
+        self.mapping.stream(extent.0 + position, bytes);
+    }
+
     /// Zeroes a claimed range of a pinned extent.
     pub fn zero_extent(&self, extent: Extent, position: usize, length: usize) {
         self.mapping.zero(extent.0 + position, length);

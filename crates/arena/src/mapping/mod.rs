@@ -10,6 +10,7 @@ pub mod crash_points;
 mod lifeline;
 mod protection;
 mod region;
+mod streaming;
 mod window;
 
 use std::{
@@ -134,7 +135,7 @@ impl Mapping {
         }
     }
 
-    /// Changes a word. All changes go through here, or through `store_in_order`, `write` and `zero`.
+    /// Changes a word. All changes go through here, or through `store_in_order`, `write`, `stream` and `zero`.
     #[inline(always)]
     pub fn update<T>(&self, offset: Offset, change: impl FnOnce(&AtomicU64) -> T) -> T {
         let result = change(self.word(offset));
@@ -245,6 +246,15 @@ impl Mapping {
         if let Some(start) = self.range(offset, bytes.len()) {
             // SAFETY: the range is inside the mapping, and `copy` allows the two to overlap.
             unsafe { ptr::copy(bytes.as_ptr(), start, bytes.len()) };
+            changed();
+        }
+    }
+
+    /// The same past the caches, for a part of something that would not fit them.
+    pub fn stream(&self, offset: Offset, bytes: &[u8]) {
+        if let Some(start) = self.range(offset, bytes.len()) {
+            // SAFETY: the range is inside the mapping.
+            unsafe { streaming::copy(bytes, start) };
             changed();
         }
     }

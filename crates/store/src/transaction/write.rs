@@ -2,7 +2,7 @@
 //! invisible until the commit.
 
 use hither_arena::{Extent, Urgency};
-use hither_limits::{KEY_BYTES, KIB};
+use hither_limits::{KEY_BYTES, KIB, MIB};
 
 use super::{Mode, Savepoint, Transaction, write_set::Effect};
 use crate::{
@@ -13,6 +13,8 @@ use crate::{
 /// Up to this size a second copy costs less than a second turn at the lock.
 const BUFFERED_BYTES: usize = 16 * KIB;
 const COPIED_AT_ONCE_BYTES: usize = 32 * KIB;
+/// From this size the source, the copy and the value that it replaces outgrow a typical last cache.
+const STREAMED_BYTES: usize = 8 * MIB;
 
 impl Transaction {
     /// Sets `key` to a value of any size. A deadline that has passed deletes the key.
@@ -103,6 +105,9 @@ impl Transaction {
                     .piece_bytes(piece)
                     .and_then(|bytes| bytes.get(start..start + count))
                 {
+                    Some(bytes) if piece.len() >= STREAMED_BYTES => {
+                        arena.stream_to_extent(extent, position, bytes)
+                    }
                     Some(bytes) => arena.fill_extent(extent, position, bytes),
                     None => arena.zero_extent(extent, position, count),
                 }
