@@ -38,11 +38,13 @@ impl Store {
         );
         self.0.run(Plan { mode, timed: true }, |lane| {
             out.rewind(start);
-            for (index, (words, (_, command, _))) in commands.iter().zip(&found).enumerate() {
+            for (index, (words, (spec, command, _))) in commands.iter().zip(&found).enumerate() {
                 if index % PREFETCHED_KEYS == 0 {
                     let next = commands[index..].iter().take(PREFETCHED_KEYS);
-                    lane.transaction
-                        .prefetch(next.filter_map(|it| it.args().get(1)));
+                    lane.transaction.prefetch_records(
+                        next.filter_map(|it| it.args().get(1)),
+                        spec.group.is_collection(),
+                    );
                 }
                 execute_or_take_back(lane, *command, words, out)?;
                 lane.transaction.keep_up()?;

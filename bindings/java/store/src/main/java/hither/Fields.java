@@ -32,8 +32,7 @@ public final class Fields {
     for (int i = 0; i < count; i++) {
       if (wanted.length == 0) {
         replies.span(spans, 2 * found);
-        names[found] =
-            new String(bytes, spans[2 * found], spans[2 * found + 1], StandardCharsets.UTF_8);
+        names[found] = Names.decode(bytes, spans[2 * found], spans[2 * found + 1]);
       } else {
         names[found] = wanted[i];
       }

@@ -121,7 +121,9 @@ public final class Store extends Operations implements AutoCloseable {
     return attempts.outcome();
   }
 
-  /** Waits until the writes so far are on the server's disk. It fails if the server has no --dir. */
+  /**
+   * Waits until the writes so far are on the server's disk. It fails if the server has no --dir.
+   */
   public void sync() {
     call(
         store -> {

@@ -69,6 +69,17 @@ class StoreTest {
   }
 
   @Test
+  void namesThatHashAlikeStayApart() {
+    Set<String> names = Set.of("Aa", "BB", "", "é", "n".repeat(65));
+    names.forEach(name -> store.putFields("key", Map.of(name, name)));
+    for (int round = 0; round < 2; round++) {
+      Fields fields = store.getFields("key");
+      assertEquals(names, fields.toMap().keySet());
+      names.forEach(name -> assertEquals(name, fields.getString(name)));
+    }
+  }
+
+  @Test
   void valuesOfAnySizeComeBack() {
     for (int size : new int[] {0, 1, 256, 257, 20_000, (1 << 20) - 1, 3 << 20}) {
       byte[] value = new byte[size];
