@@ -28,6 +28,9 @@ const _: () = assert!(hither_limits::functions::LIBRARY_FUNCTIONS <= 0x100);
 
 /// The import that finishes deferred work, and yields.
 pub const SETTLE: &str = "settle";
+/// The import that follows each entry. It returns the counts of keys and arguments for another
+/// call of it, in the high and the low half, or -1.
+pub const NEXT: &str = "next";
 /// The export of the guest's memory.
 pub const MEMORY: &str = "hither:memory";
 /// The export of the guest's start function.

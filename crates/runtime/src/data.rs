@@ -137,6 +137,19 @@ pub struct Call<'a, D: Data> {
     pub usage: &'a mut Usage,
 }
 
+impl<D: Data> Call<'_, D> {
+    /// How many keys and arguments it has.
+    #[inline]
+    pub(crate) fn counts(&self) -> (u32, u32) {
+        let arguments = self.inputs.skip(self.key_count).len();
+        ((self.inputs.len() - arguments) as u32, arguments as u32)
+    }
+}
+
+/// Is shown a call that has succeeded. It may commit that one, make it another call of the same
+/// function, and return true. That call then runs without leaving the sandbox, which costs far less.
+pub type Sequel<'s, 'a, D> = dyn FnMut(&mut Call<'a, D>) -> bool + Send + 's;
+
 /// The work that calls have asked of the store.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {

@@ -12,9 +12,9 @@ use std::{
 use wasmtime::{InstancePre, Store, TypedFunc};
 
 use crate::{
-    Background, Budget, Call, Charge, Code, Data, Failure, Log, Manifest, abi,
+    Background, Budget, Call, Charge, Code, Data, Failure, Log, Manifest, Sequel, abi,
     background::Bulky,
-    host::{self, CallPointer, State, Voice},
+    host::{self, CallPointer, SequelPointer, State, Voice},
     meter::Meter,
     pool::Ticket,
 };
@@ -117,9 +117,21 @@ impl<D: Data> Instance<D> {
     /// # Panics
     /// If the instance is not sound, or the manifest has no such function.
     #[inline]
-    pub async fn call(
+    pub fn call(
         &mut self,
         call: &mut Call<'_, D>,
+        budget: &mut Budget,
+    ) -> impl Future<Output = Result<(), Failure>> {
+        self.call_on(call, None, budget)
+    }
+
+    /// The same, and then the calls that `sequel` makes of it, for at most a slice of time. The result is
+    /// that of the last, which `budget` also charges with the others' time.
+    #[inline]
+    pub async fn call_on<'a>(
+        &mut self,
+        call: &mut Call<'a, D>,
+        sequel: Option<&mut Sequel<'_, 'a, D>>,
         budget: &mut Budget,
     ) -> Result<(), Failure> {
         let parts = &mut *self.0;
@@ -132,14 +144,18 @@ impl<D: Data> Instance<D> {
                 unknown.insert(find_entry(parts.exports, &mut parts.store, name)?)
             }
         };
-        let arguments = call.inputs.skip(call.key_count).len();
-        let counts = ((call.inputs.len() - arguments) as u32, arguments as u32);
+        let counts = call.counts();
 
         parts.is_sound = false;
         let pointer = CallPointer::new(call);
-        // SAFETY: `call` outlives `guest` and is reached only through `pointer` until then. If
+        // SAFETY: `call` and `sequel` outlive `guest` and are reached only through the pointers until then. If
         // `end_call` is not reached, the instance stays spoiled and no host call follows.
-        unsafe { parts.store.data_mut().begin_call(pointer) };
+        unsafe {
+            parts
+                .store
+                .data_mut()
+                .begin_call(pointer, sequel.map(SequelPointer::new))
+        };
         let outcome = {
             let guest = pin!(entry.call_async(&mut *parts.store, counts));
             // SAFETY: The meter runs this only while the guest is suspended outside the transaction.

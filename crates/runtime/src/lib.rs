@@ -29,7 +29,7 @@ mod tests;
 pub use background::Background;
 pub use code::Code;
 pub use compile::{Compiler, LoadError, check_format, inspect, run_compile_child, script_name};
-pub use data::{Call, Charge, Data, Usage};
+pub use data::{Call, Charge, Data, Sequel, Usage};
 pub use failure::Failure;
 pub use handoff::{Awaited, Promise, handoff};
 pub use instance::Instance;

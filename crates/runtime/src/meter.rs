@@ -63,6 +63,8 @@ pub(crate) struct Meter {
     rate: Rate,
     slice_ticks: u64,
     slice_end: AtomicU64,
+    /// When the first slice of [`Self::drive`] ended, or would have without [`Self::start_another`].
+    turn_end: AtomicU64,
     /// The task's waker, during a poll of [`Self::drive`].
     waker: AtomicPtr<Waker>,
     /// Set when the guest is suspended inside [`Self::wait_for`].
@@ -76,6 +78,7 @@ impl Meter {
             rate,
             slice_ticks: rate.to_ticks(SLICE_NS),
             slice_end: AtomicU64::new(0),
+            turn_end: AtomicU64::new(0),
             waker: AtomicPtr::default(),
             is_waiting: AtomicBool::new(false),
         }
@@ -83,6 +86,17 @@ impl Meter {
 
     pub fn slice_is_over(&self) -> bool {
         clock::ticks() >= self.slice_end.load(Relaxed)
+    }
+
+    /// Whether another call may start in this turn. It gets a whole slice, so a short one never yields.
+    #[inline]
+    pub fn start_another(&self) -> bool {
+        let now = clock::ticks();
+        let has_time = now < self.turn_end.load(Relaxed);
+        if has_time {
+            self.slice_end.store(now + self.slice_ticks, Relaxed);
+        }
+        has_time
     }
 
     /// Runs `guest` in slices. `check` runs before a yield, and never while the guest is suspended
@@ -94,9 +108,13 @@ impl Meter {
         budget: &mut Budget,
         mut check: impl FnMut() -> Result<(), Failure>,
     ) -> impl Future<Output = Result<T, Failure>> {
+        let mut turn_end = None;
         poll_fn(move |context| {
             let start = clock::ticks();
-            self.slice_end.store(start + self.slice_ticks, Relaxed);
+            let slice_end = start + self.slice_ticks;
+            self.slice_end.store(slice_end, Relaxed);
+            self.turn_end
+                .store(*turn_end.get_or_insert(slice_end), Relaxed);
             let waker = std::ptr::from_ref(context.waker());
             self.waker.store(waker.cast_mut(), Relaxed);
             let poll = loop {

@@ -4,6 +4,7 @@
 //! - A fill or a copy that may be long becomes a loop.
 //! - Wasmtime looks at the fuel only where a function or a loop starts, so an empty loop is put
 //!   into long straight code, and into the code that a deep recursion unwinds through.
+//! - Each entry is exported inside a loop, so that calls in a row enter the sandbox only once.
 //! - The start function becomes an export, so that making an instance runs nothing of the guest's.
 //!
 //! Isolation does not rest on any of this: Wasmtime validates the result like any other module.
@@ -22,6 +23,8 @@ use super::{
 };
 use crate::{LoadError, abi, host::PIECE_BYTES};
 
+const ADDED_IMPORTS: u32 = 2;
+
 type Result<T = ()> = std::result::Result<T, Error<LoadError>>;
 
 pub fn rewrite(source: &[u8], survey: &Survey) -> std::result::Result<Vec<u8>, LoadError> {
@@ -34,9 +37,9 @@ pub fn rewrite(source: &[u8], survey: &Survey) -> std::result::Result<Vec<u8>, L
     }
 }
 
-/// Functions become: the imports, `settle`, the module's own, fill, copy, one that does nothing,
-/// and a wrapper for each import, which has its original type and stands for it in tables. Their
-/// types follow the module's own, with the new type of each import last.
+/// Functions become: the imports, `settle`, `next`, the module's own, fill, copy, one that does nothing,
+/// a wrapper for each import, which has its original type and stands for it in tables, and a loop
+/// for each entry. Their types follow the module's own, with the new type of each import last.
 struct Rewriter<'a>(&'a Layout);
 
 impl Rewriter<'_> {
@@ -48,16 +51,24 @@ impl Rewriter<'_> {
         self.settle_type() + 1
     }
 
-    fn nothing_type(&self) -> u32 {
+    fn next_type(&self) -> u32 {
         self.bulk_type() + 1
+    }
+
+    fn nothing_type(&self) -> u32 {
+        self.next_type() + 1
     }
 
     fn settle(&self) -> u32 {
         self.0.imports
     }
 
+    fn next(&self) -> u32 {
+        self.settle() + 1
+    }
+
     fn fill(&self) -> u32 {
-        self.0.functions.len() as u32 + 1
+        self.0.functions.len() as u32 + ADDED_IMPORTS
     }
 
     fn copy(&self) -> u32 {
@@ -68,12 +79,44 @@ impl Rewriter<'_> {
         self.copy() + 1
     }
 
-    fn import_settle(&self, imports: &mut ImportSection) {
-        imports.import(
-            abi::NAMESPACE,
-            abi::SETTLE,
-            EntityType::Function(self.settle_type()),
-        );
+    fn first_loop(&self) -> u32 {
+        self.nothing() + 1 + self.0.imports
+    }
+
+    fn add_imports(&self, imports: &mut ImportSection) {
+        for (name, signature) in [
+            (abi::SETTLE, self.settle_type()),
+            (abi::NEXT, self.next_type()),
+        ] {
+            imports.import(abi::NAMESPACE, name, EntityType::Function(signature));
+        }
+    }
+
+    /// Calls `entry` with the loop's own parameters, and then with those from `next` until it has none.
+    fn entry_loop(&self, entry: u32) -> Function {
+        let (keys, arguments, counts) = (0, 1, 2);
+        let mut function = Function::new([(1, ValType::I64)]);
+        let mut code = function.instructions();
+        code.loop_(BlockType::Empty);
+        code.local_get(keys)
+            .local_get(arguments)
+            .call(entry + ADDED_IMPORTS);
+        code.call(self.next())
+            .local_tee(counts)
+            .i32_wrap_i64()
+            .local_set(arguments);
+        code.local_get(counts)
+            .i64_const(32)
+            .i64_shr_u()
+            .i32_wrap_i64()
+            .local_set(keys);
+        code.local_get(counts)
+            .i64_const(0)
+            .i64_ge_s()
+            .br_if(0)
+            .end()
+            .end();
+        function
     }
 
     /// Calls an import, settles if it asks for that, and narrows the result to the original type.
@@ -131,7 +174,7 @@ impl Reencode for Rewriter<'_> {
     fn function_index(&mut self, function: u32) -> Result<u32> {
         Ok(match function < self.0.imports {
             true => self.nothing() + 1 + function,
-            false => function + 1,
+            false => function + ADDED_IMPORTS,
         })
     }
 
@@ -143,6 +186,7 @@ impl Reencode for Rewriter<'_> {
         utils::parse_type_section(self, types, section)?;
         types.ty().function([ValType::I64], [ValType::I64]);
         types.ty().function([ValType::I32; 3], []);
+        types.ty().function([], [ValType::I64]);
         types.ty().function([], []);
         for import in 0..self.0.imports {
             let parameters = self.val_types(self.0.type_of(import).params().to_vec())?;
@@ -161,7 +205,7 @@ impl Reencode for Rewriter<'_> {
         for (import, new_type) in section.into_imports().zip(self.nothing_type() + 1..) {
             imports.import(abi::NAMESPACE, import?.name, EntityType::Function(new_type));
         }
-        self.import_settle(imports);
+        self.add_imports(imports);
         Ok(())
     }
 
@@ -173,7 +217,7 @@ impl Reencode for Rewriter<'_> {
     ) -> Result {
         if (after, before) == (Some(SectionId::Type), Some(SectionId::Function)) {
             let mut imports = ImportSection::new();
-            self.import_settle(&mut imports);
+            self.add_imports(&mut imports);
             module.section(&imports);
         }
         Ok(())
@@ -192,6 +236,9 @@ impl Reencode for Rewriter<'_> {
         for &original_type in &self.0.functions[..self.0.imports as usize] {
             functions.function(original_type);
         }
+        for &entry in &self.0.entries {
+            functions.function(self.0.functions[entry as usize]);
+        }
         Ok(())
     }
 
@@ -200,7 +247,16 @@ impl Reencode for Rewriter<'_> {
         exports: &mut ExportSection,
         section: wasmparser::ExportSectionReader<'_>,
     ) -> Result {
-        utils::parse_export_section(self, exports, section)?;
+        let mut next_loop = self.first_loop();
+        for export in section {
+            let export = export?;
+            if self.0.is_entry(&export) {
+                exports.export(export.name, ExportKind::Func, next_loop);
+                next_loop += 1;
+            } else {
+                self.parse_export(exports, export)?;
+            }
+        }
         exports.export(abi::MEMORY, ExportKind::Memory, 0);
         if let Some(start) = self.0.start {
             exports.export(abi::START, ExportKind::Func, self.function_index(start)?);
@@ -232,6 +288,9 @@ impl Reencode for Rewriter<'_> {
             self.call_import(&mut wrapper, import);
             wrapper.instructions().end();
             code.function(&wrapper);
+        }
+        for &entry in &self.0.entries {
+            code.function(&self.entry_loop(entry));
         }
         Ok(())
     }

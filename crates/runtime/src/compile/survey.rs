@@ -8,7 +8,7 @@ use hither_limits::{
     functions::{GUEST_MEMORY_BYTES, MODULE_ITEMS, PASSIVE_SEGMENT_BYTES, TABLE_ELEMENTS},
 };
 use wasmparser::{
-    DataKind, ExternalKind, FuncType, Import, Parser, Payload, TypeRef, ValType, Validator,
+    DataKind, Export, ExternalKind, FuncType, Import, Parser, Payload, TypeRef, ValType, Validator,
 };
 
 use crate::{LoadError, Manifest, abi, config};
@@ -25,11 +25,20 @@ pub struct Layout {
     pub functions: Vec<u32>,
     pub imports: u32,
     pub start: Option<u32>,
+    /// The exported functions that a call can start at, in the order of the exports.
+    pub entries: Vec<u32>,
 }
 
 impl Layout {
     pub fn type_of(&self, function: u32) -> &FuncType {
         &self.types[self.functions[function as usize] as usize]
+    }
+
+    pub fn is_entry(&self, export: &Export<'_>) -> bool {
+        export.kind == ExternalKind::Func
+            && export.name.starts_with(abi::ENTRY_PREFIX)
+            && export.index >= self.imports
+            && *self.type_of(export.index) == FuncType::new([ValType::I32; 2], [])
     }
 }
 
@@ -114,6 +123,9 @@ impl<'a> Surveyor<'a> {
                     let export = export?;
                     if [abi::MEMORY, abi::START].contains(&export.name) {
                         return Err(format!("The export name '{}' is reserved", export.name).into());
+                    }
+                    if self.layout.is_entry(&export) {
+                        self.layout.entries.push(export.index);
                     }
                     if export.kind == ExternalKind::Func {
                         self.exports.insert(export.name, export.index);

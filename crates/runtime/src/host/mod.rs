@@ -13,6 +13,7 @@ mod fetch;
 mod handles;
 mod jobs;
 mod memory;
+mod pointers;
 mod reads;
 mod replies;
 mod script;
@@ -26,8 +27,9 @@ use wasmtime::{AsContextMut, Caller, Engine, Linker};
 
 use self::{fetch::Lookup, state::Host};
 pub(crate) use self::{
+    pointers::{CallPointer, SequelPointer},
     script::start_script,
-    state::{CallPointer, State},
+    state::State,
     text::Voice,
 };
 use crate::{Data, Failure, abi};
@@ -106,6 +108,8 @@ pub(crate) fn linker<D: Data>(engine: &Engine) -> wasmtime::Result<Linker<State<
         Err(message.map_or_else(|misuse| misuse, Failure::Panic).raise())
     };
     linker.func_wrap(abi::NAMESPACE, "panic", panic)?;
+    let next = |mut caller: Caller<'_, State<D>>| caller.data_mut().next_call().unwrap_or(-1);
+    linker.func_wrap(abi::NAMESPACE, abi::NEXT, next)?;
     linker.func_wrap_async(abi::NAMESPACE, abi::SETTLE, |caller, (result,)| {
         Box::new(settle(caller, result))
     })?;

@@ -19,6 +19,11 @@ impl Shape {
         self.outer.clear();
     }
 
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.owed == 0
+    }
+
     pub fn is_untouched(&self) -> bool {
         self.owed == 1 && self.outer.is_empty()
     }

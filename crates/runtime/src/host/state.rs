@@ -7,7 +7,7 @@ use hither_resp::{OwnedArgs, Protocol, Writer};
 use wasmtime::ResourceLimiter;
 
 use super::{
-    Outcome,
+    CallPointer, Outcome, PIECE_BYTES, SequelPointer,
     allowance::Allowance,
     handles::{Handles, Source},
     jobs::Job,
@@ -27,38 +27,9 @@ pub(super) const KEPT_BYTES: usize = 256 * KIB;
 
 pub const REPLY_TOO_LARGE: Failure = Failure::Limit(FUNCTION_REPLY_BYTES, "bytes in a reply");
 
-/// A call, with its lifetime erased because a Wasmtime store cannot hold a borrow.
-pub struct CallPointer<D: Data>(NonNull<Call<'static, D>>);
-
-// SAFETY: It stands for a `&mut Call`, which is `Send`.
-unsafe impl<D: Data> Send for CallPointer<D> {}
-
-impl<D: Data> Clone for CallPointer<D> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<D: Data> Copy for CallPointer<D> {}
-
-impl<D: Data> CallPointer<D> {
-    #[inline]
-    pub fn new(call: &mut Call<'_, D>) -> Self {
-        Self(NonNull::from(call).cast())
-    }
-
-    /// Asks the transaction whether the call may go on.
-    ///
-    /// # Safety
-    /// The call must be alive, and no host call may be using its transaction.
-    pub unsafe fn check(self) -> Result<(), Failure> {
-        // SAFETY: Promised by the caller.
-        D::check(unsafe { (*self.0.as_ptr()).transaction })
-    }
-}
-
 pub struct State<D: Data> {
     call: Option<CallPointer<D>>,
+    sequel: Option<SequelPointer<D>>,
     /// Estimated work since the last checkpoint.
     work_ns: usize,
     /// What the output held before this call's reply.
@@ -94,6 +65,7 @@ impl<D: Data> State<D> {
     pub fn new(charge: Box<dyn crate::Charge>, meter: Arc<Meter>, reaper: Background) -> Self {
         Self {
             call: None,
+            sequel: None,
             work_ns: 0,
             earlier_reply_bytes: 0,
             was_busy: false,
@@ -135,16 +107,39 @@ impl<D: Data> State<D> {
     }
 
     /// # Safety
-    /// Until [`Self::end_call`], the call must be alive and otherwise unused whenever the guest runs.
+    /// Until [`Self::end_call`], the call and its sequel must be alive and otherwise unused whenever the guest runs.
     #[inline]
-    pub unsafe fn begin_call(&mut self, pointer: CallPointer<D>) {
+    pub unsafe fn begin_call(&mut self, pointer: CallPointer<D>, sequel: Option<SequelPointer<D>>) {
         // SAFETY: Promised by the caller.
         let call = unsafe { pointer.0.as_ref() };
-        self.earlier_reply_bytes = call.reply.held_bytes();
-        self.handles.reset(call.inputs.len());
-        self.shape.reset();
+        self.forget_call(call);
         self.function = Some(call.function);
-        self.call = Some(pointer);
+        (self.call, self.sequel) = (Some(pointer), sequel);
+    }
+
+    #[inline(always)]
+    fn forget_call(&mut self, next: &Call<'_, D>) {
+        self.earlier_reply_bytes = next.reply.held_bytes();
+        self.handles.reset(next.inputs.len());
+        self.shape.reset();
+    }
+
+    /// Follows each return from an entry. Turns the call into the next, and returns that one's counts,
+    /// unless [`Self::end_call`] has anything to say about it or the task has had its turn.
+    #[inline]
+    pub(super) fn next_call(&mut self) -> Option<i64> {
+        let (pointer, sequel) = self.call.zip(self.sequel.as_mut())?;
+        // SAFETY: The guest is running, so this was promised to `begin_call`.
+        let call = || unsafe { pointer.0.as_ref() };
+        let reply_bytes = call().reply.held_bytes() - self.earlier_reply_bytes;
+        let is_plain = self.error.is_none() && self.shape.is_whole() && reply_bytes <= PIECE_BYTES;
+        // SAFETY: As above.
+        if !(is_plain && self.meter.start_another() && unsafe { sequel.advance(pointer) }) {
+            return None;
+        }
+        self.forget_call(call());
+        let (keys, arguments) = call().counts();
+        Some(i64::from(keys) << 32 | i64::from(arguments))
     }
 
     /// Judges a call whose guest has returned.

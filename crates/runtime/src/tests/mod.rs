@@ -7,4 +7,5 @@ mod loading;
 mod pooling;
 mod preemption;
 mod replies;
+mod sequels;
 mod store;
