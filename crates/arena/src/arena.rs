@@ -90,6 +90,31 @@ impl Arena {
         std::array::from_fn(|index| line[index].load(Ordering::Acquire))
     }
 
+    /// The words of the cache line at `offset` whose top bits, from `shift` on, are those of `wanted`, with
+    /// their indexes. `shift` is at least 32.
+    #[inline(always)]
+    pub fn matches_in_line(
+        &self,
+        offset: Offset,
+        wanted: u64,
+        shift: u32,
+    ) -> impl Iterator<Item = (u64, u64)> {
+        let line = self.mapping.line(offset);
+        let mut mask = crate::mapping::matching_words(line, wanted, shift);
+        std::iter::from_fn(move || {
+            while mask != 0 {
+                let index = mask.trailing_zeros() as usize % 8;
+                mask &= mask - 1;
+                // It may have changed since.
+                let word = line[index].load(Ordering::Acquire);
+                if (word ^ wanted) >> shift == 0 {
+                    return Some((index as u64, word));
+                }
+            }
+            None
+        })
+    }
+
     /// The bytes at `offset`, or none if they are out of range.
     #[inline(always)]
     pub fn bytes(&self, offset: Offset, length: usize) -> &[u8] {

@@ -59,7 +59,8 @@ impl Data for StoreData {
         transaction.string(key).map_err(wrong_kind)
     }
 
-    #[inline(always)]
+    /// Inlined into its host call, its loops would be short of registers.
+    #[inline(never)]
     fn get_many<'k>(
         transaction: &mut Transaction,
         keys: impl Iterator<Item = &'k [u8]> + Clone,

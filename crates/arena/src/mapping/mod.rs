@@ -8,6 +8,7 @@
 #[cfg(feature = "crash-points")]
 pub mod crash_points;
 mod lifeline;
+mod matching;
 mod protection;
 mod region;
 mod streaming;
@@ -29,6 +30,7 @@ use rustix::{
     time::{ClockId, Timespec, clock_gettime},
 };
 
+pub(crate) use self::matching::matching_words;
 pub use self::{
     lifeline::Lifeline,
     protection::{Access, Protection},

@@ -4,12 +4,7 @@ use std::ops::Range;
 
 use hither_limits::KEY_BYTES;
 
-use super::{
-    Host, Outcome, PIECE_BYTES,
-    handles::Source,
-    jobs::Job,
-    memory::{SPAN_BYTES, span_range},
-};
+use super::{Host, Outcome, PIECE_BYTES, handles::Source, jobs::Job, memory::SPAN_BYTES};
 use crate::{Data, Failure};
 
 /// The estimated cost of a lookup, which may miss the cache.
@@ -157,22 +152,20 @@ impl<D: Data> Host<'_, D> {
         let spans = memory.all()[memory.array(keys, count, SPAN_BYTES)?]
             .as_chunks()
             .0;
-        let (mut taken, mut key_bytes) = (0, 0);
-        for &span in spans.iter().take(most) {
-            let key = memory.span(span)?;
-            if key_bytes + key.len() <= PIECE_BYTES {
-                (taken, key_bytes) = (taken + 1, key_bytes + key.len());
-            } else if taken > 0 {
-                break;
-            } else {
-                self.state.found[0] = self.look_up(key.start as u32, key.len() as u32)?;
+        let (mut keys, mut taken, mut key_bytes) = ([&[][..]; BATCH], 0, 0);
+        for (key, &span) in keys.iter_mut().zip(spans).take(most) {
+            let range = memory.span(span)?;
+            if key_bytes + range.len() > PIECE_BYTES {
+                if taken > 0 {
+                    break;
+                }
+                self.state.found[0] = self.look_up(range.start as u32, range.len() as u32)?;
                 return Ok(1);
             }
+            (taken, key_bytes) = (taken + 1, key_bytes + range.len());
+            *key = &memory.all()[range];
         }
-        let all = memory.all();
-        let keys = spans[..taken]
-            .iter()
-            .map(|&span| all.get(span_range(span)).unwrap_or_default());
+        let keys = keys[..taken].iter().copied();
         let mut slots = state.found.iter_mut();
         D::get_many(call.transaction, keys, |entry| {
             if let Some(slot) = slots.next() {

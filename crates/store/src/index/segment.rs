@@ -114,15 +114,12 @@ impl Segment {
     /// The record that a search for `hash` will most likely end at, without touching any record.
     #[inline(always)]
     pub fn guess(self, arena: &Arena, hash: Hash) -> Option<Offset> {
-        // Which slot has the tag is a matter of chance, so a branch on it would be mispredicted.
-        let tag = Slot::tag_of(hash);
-        let bucket = arena.load_line(self.home_bucket(hash));
-        let matching = Slot(bucket.into_iter().fold(0, |matching, word| {
-            std::hint::select_unpredictable(Slot(word).same_tag(tag), word, matching)
-        }));
-        match matching.same_tag(tag) {
-            true => Some(matching.record()),
-            false => self.guess_further(arena, hash),
+        match Slot::tag_of(hash)
+            .namesakes(arena, self.home_bucket(hash))
+            .next()
+        {
+            Some((_, slot)) => Some(slot.record()),
+            None => self.guess_further(arena, hash),
         }
     }
 
@@ -177,17 +174,12 @@ impl Segment {
         let tag = Slot::tag_of(hash);
         let mut index = home(tag, self.buckets());
         for _ in 0..PROBED_BUCKETS {
-            let bucket = arena.load_line(self.bucket(index));
-            let mut matches = mask(&bucket, |slot| slot.same_tag(tag));
-            while matches != 0 {
-                let within = matches.trailing_zeros() as usize % 8;
-                let found = accept(self.bucket(index).word(within as u64), Slot(bucket[within]));
-                if found.is_some() {
+            for (place, slot) in tag.namesakes(arena, self.bucket(index)) {
+                if let found @ Some(_) = accept(place, slot) {
                     return found;
                 }
-                matches &= matches - 1;
             }
-            if bucket.contains(&Slot::EMPTY.0) {
+            if arena.load_line(self.bucket(index)).contains(&Slot::EMPTY.0) {
                 break;
             }
             index = after(index, self.buckets());

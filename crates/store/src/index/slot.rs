@@ -1,6 +1,6 @@
 //! One word of a segment: a tag (23 bits), whether the key expires (1 bit), and its newest record.
 
-use hither_arena::Offset;
+use hither_arena::{Arena, Offset};
 
 use crate::record::Record;
 
@@ -44,9 +44,15 @@ impl Slot {
         Self(self.0 >> TAG_SHIFT << TAG_SHIFT | expires | record.offset.pack())
     }
 
-    #[inline(always)]
     pub fn same_tag(self, other: Self) -> bool {
         (self.0 ^ other.0) >> TAG_SHIFT == 0
+    }
+
+    /// The slots of a bucket that have this one's tag, with their places.
+    #[inline(always)]
+    pub fn namesakes(self, arena: &Arena, bucket: Offset) -> impl Iterator<Item = (Offset, Self)> {
+        let matches = arena.matches_in_line(bucket, self.0, TAG_SHIFT);
+        matches.map(move |(index, word)| (bucket.word(index), Self(word)))
     }
 
     /// The top of the tag, which places the slot in a segment of any size.

@@ -11,6 +11,7 @@ mod commit;
 mod holding;
 mod lock;
 mod messages;
+mod prefetch;
 mod read;
 mod read_many;
 mod read_set;
@@ -31,8 +32,8 @@ use std::{
 use hither_arena::{Charge, Moment, ReaderSlot, Version};
 use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
 
+pub use self::{prefetch::Lookahead, travel::Written, write_set::Savepoint};
 use self::{read_set::ReadSet, scan::Trail, write_set::WriteSet};
-pub use self::{travel::Written, write_set::Savepoint};
 use crate::{
     Error, Eviction, Store,
     entry::NEVER,

@@ -12,14 +12,11 @@ use super::{Mode, Transaction};
 use crate::{
     Entry, Error, Pin, Watch,
     entry::Place,
-    index::{Directory, Hash, Segment},
+    index::Hash,
     record::Record,
     watch::{Absence, Seen},
 };
 
-const PREFETCHED_KEYS: usize = 32;
-/// More of 32 records than this would push the first ones out of the nearest cache.
-const PREFETCHED_BYTES: usize = 896;
 /// A shorter value is copied faster than it is pinned and sent apart.
 const PINNED_BYTES: usize = 16 * 1024;
 
@@ -112,46 +109,6 @@ impl Transaction {
         {
             Some(staged) => Ok(staged.share(length)),
             None => Pin::new(&self.store, extent.0, length, true),
-        }
-    }
-
-    /// Brings the buckets and then the records of up to 32 keys into the cache, so that their
-    /// misses overlap.
-    #[inline]
-    pub fn prefetch<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>) {
-        self.prefetch_records(keys, false);
-    }
-
-    /// The same, and with `whole` all of each record and not only its start, as a packed collection needs.
-    #[inline]
-    pub fn prefetch_records<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>, whole: bool) {
-        if self.directory == Directory::NONE {
-            return;
-        }
-        let arena = &self.store.arena;
-        let mut found = [(Hash(0), Segment(0)); PREFETCHED_KEYS];
-        let mut count = 0;
-        for (found, key) in found.iter_mut().zip(keys) {
-            let hash = self.store.hash(&key[..key.len().min(KEY_BYTES)]);
-            *found = (hash, self.directory.segment(arena, hash));
-            arena.prefetch(found.1.home_bucket(hash));
-            count += 1;
-        }
-        let guess = |&(hash, segment): &(Hash, Segment)| segment.guess(arena, hash);
-        for record in found[..count].iter().filter_map(guess) {
-            [0, 64, 128]
-                .into_iter()
-                .for_each(|line| arena.prefetch(record + line));
-        }
-        if whole {
-            for record in found[..count].iter().filter_map(guess) {
-                let bytes = Record::at(arena, record)
-                    .block_bytes()
-                    .min(PREFETCHED_BYTES);
-                (192..bytes + 48)
-                    .step_by(64)
-                    .for_each(|line| arena.prefetch(record + line));
-            }
         }
     }
 
