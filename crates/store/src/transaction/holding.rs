@@ -75,7 +75,7 @@ impl Transaction {
     pub async fn release_ephemeral(&mut self, pin: &mut Pin) -> Result<(), Error> {
         let index = pin.slot.as_ref().map(|slot| slot.index());
         let mut writer = self.lock().await?;
-        writer.drop_holder(Extent(pin.offset), |other| Some(other.index) == index)?;
+        writer.drop_holders(&[Extent(pin.offset)], |other| Some(other.index) == index)?;
         // Under the lock, or two holders that leave together could each count on the other.
         pin.unpin();
         writer.reclaim_if_due();

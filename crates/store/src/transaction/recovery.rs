@@ -7,6 +7,9 @@ use hither_arena::{Extent, Owner};
 use super::Transaction;
 use crate::{Error, writer::Hold};
 
+/// So many values share one look at the pins, and are deleted without a yield.
+const HOLDERS_AT_ONCE: usize = 128;
+
 impl Transaction {
     /// Repairs what `dead` was doing, and takes back its lock, snapshots and pins, outside any
     /// attempt. After an error it can be called again.
@@ -51,14 +54,16 @@ impl Transaction {
         extents: Vec<Extent>,
         gone: impl Fn(Owner) -> bool,
     ) -> Result<(), Error> {
-        for extent in extents {
-            if self.store.arena.ephemeral(extent).is_some() {
-                self.lock()
-                    .await?
-                    .drop_holder(extent, |pin| gone(pin.owner))?;
-                self.pace(self.store.arena.timeline().pin_slots()).await;
+        for extents in extents.chunks(HOLDERS_AT_ONCE) {
+            if extents
+                .iter()
+                .any(|&extent| self.store.arena.ephemeral(extent).is_some())
+            {
+                (self.lock().await?).drop_holders(extents, |pin| gone(pin.owner))?;
+                let pin_slots = self.store.arena.timeline().pin_slots();
+                self.pace(pin_slots + 300 * extents.len()).await;
             }
-            self.pace(50).await;
+            self.pace(50 * extents.len()).await;
         }
         Ok(())
     }

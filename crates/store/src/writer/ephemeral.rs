@@ -21,33 +21,45 @@ pub(crate) fn ephemeral_name(keyspace: usize, hash: Hash) -> u64 {
 }
 
 impl Writer<'_> {
-    /// Deletes the key of an ephemeral value, unless it has a holder that is not `leaving`.
-    pub fn drop_holder(
+    /// Deletes the key of each ephemeral value among `extents` that has no holder but those `leaving`.
+    /// It looks at the pins once.
+    pub fn drop_holders(
         &mut self,
-        extent: Extent,
+        extents: &[Extent],
         leaving: impl Fn(PinEntry) -> bool,
     ) -> Result<(), OutOfMemory> {
-        let arena = self.arena;
-        let Some((Ephemeral::Held | Ephemeral::InDoubt, name)) = arena.ephemeral(extent) else {
+        let (arena, mut doubts) = (self.arena, Vec::new());
+        for &extent in extents {
+            if let Some((Ephemeral::Held | Ephemeral::InDoubt, name)) = arena.ephemeral(extent) {
+                arena.set_ephemeral(extent, Ephemeral::InDoubt, name);
+                doubts.push((extent, name, false));
+            }
+        }
+        if doubts.is_empty() {
             return Ok(());
-        };
-        arena.set_ephemeral(extent, Ephemeral::InDoubt, name);
-        let holds =
-            |pin: PinEntry| pin.offset == extent.0 && pin.owner != Owner::SERVER && !leaving(pin);
-        let deleted = match arena.timeline().pins().any(holds) {
-            true => Ok(false),
-            false => self.delete_named(extent, name).map(|()| true),
-        };
-        arena.set_ephemeral(
-            extent,
-            if deleted == Ok(true) {
-                Ephemeral::Gone
-            } else {
-                Ephemeral::Held
-            },
-            name,
-        );
-        deleted.map(drop)
+        }
+        doubts.sort_unstable_by_key(|doubt| doubt.0.0);
+        doubts.dedup_by_key(|doubt| doubt.0.0);
+        for pin in arena.timeline().pins() {
+            if pin.owner != Owner::SERVER
+                && !leaving(pin)
+                && let Ok(index) = doubts.binary_search_by_key(&pin.offset, |doubt| doubt.0.0)
+            {
+                doubts[index].2 = true;
+            }
+        }
+        let mut result = Ok(());
+        for (extent, name, is_held) in doubts {
+            if !is_held {
+                result = result.and_then(|()| self.delete_named(extent, name));
+            }
+            let state = match is_held || result.is_err() {
+                true => Ephemeral::Held,
+                false => Ephemeral::Gone,
+            };
+            arena.set_ephemeral(extent, state, name);
+        }
+        result
     }
 
     /// Deletes the key if it still has this value.
