@@ -15,7 +15,7 @@ use crate::{functions::Call, tenants::Role};
 /// What stays the same from one attempt to the next.
 pub(super) struct Attempts {
     /// Where the reply starts.
-    mark: Mark,
+    pub mark: Mark,
     keyspace: usize,
     has_shed: bool,
 }
@@ -97,8 +97,19 @@ impl Member {
         args: Args<'_>,
         out: &mut Writer,
     ) -> Result<(), Error> {
-        let mut call = self.resolve(spec, args)?;
-        let mut attempts = self.attempts(out);
+        let (call, attempts) = (self.resolve(spec, args)?, self.attempts(out));
+        self.finish_call(call, attempts, args, out).await
+    }
+
+    /// Makes attempts at `call` until one commits or none can.
+    #[inline]
+    pub async fn finish_call(
+        &mut self,
+        mut call: Call,
+        mut attempts: Attempts,
+        args: Args<'_>,
+        out: &mut Writer,
+    ) -> Result<(), Error> {
         let result = loop {
             let mut result = Ok(());
             if !self.caller.try_prepare() {

@@ -31,6 +31,15 @@ pub struct Caller {
     seeds: fastrand::Rng,
 }
 
+/// Requests behind a call that name the same function.
+pub trait Series<'a>: Send {
+    /// The next of them.
+    fn peek(&self) -> Option<Args<'a>>;
+
+    /// Commits the call that has just succeeded and begins an attempt at the next, or returns false.
+    fn turn(&mut self, transaction: &mut Transaction, out: &Writer) -> bool;
+}
+
 /// One call, from its first attempt to its last.
 #[derive(Debug)]
 pub struct Call {
@@ -100,21 +109,14 @@ impl Caller {
         let (library, function) = self.find(args.at(1))?;
         let (library_id, read_only) =
             (library.id, library.manifest().functions[function].read_only);
-        let key_count = match parse_integer(args.at(2)) {
-            None => Err("ERR Bad number of keys provided"),
-            Some(..0) => Err("ERR Number of keys can't be negative"),
-            Some(count) if count as usize > args.len() - HEADER_WORDS => {
-                Err("ERR Number of keys can't be greater than number of args")
-            }
-            Some(_) if must_not_write && !read_only => {
-                Err("ERR Can not execute a script with write flag using *_ro command.")
-            }
-            Some(count) => Ok(count as usize),
-        };
+        let key_count = key_count(args).map_err(Error::new)?;
+        if must_not_write && !read_only {
+            return Err(Error::new("ERR Can not execute a script with write flag using *_ro command."));
+        }
         Ok(Call {
             library_id,
             function,
-            key_count: key_count.map_err(Error::new)?,
+            key_count,
             read_only,
             seed: self.seeds.u64(..),
             budget: Budget::new(cpu_limit),
@@ -158,11 +160,24 @@ impl Caller {
     /// Runs the function once in `transaction`, which has begun, and writes its reply. After an
     /// error, take back what was written to `out` and to the transaction.
     #[inline]
-    pub async fn attempt(
+    pub fn attempt(
         &mut self,
         call: &mut Call,
         transaction: &mut Transaction,
         args: Args<'_>,
+        out: &mut Writer,
+    ) -> impl Future<Output = Result<(), Error>> {
+        self.attempt_on(call, transaction, args, None, out)
+    }
+
+    /// The same, and `call` goes on to become as many of `series` as follow at once. The result is the last one's.
+    #[inline]
+    pub async fn attempt_on<'a>(
+        &mut self,
+        call: &mut Call,
+        transaction: &mut Transaction,
+        args: Args<'a>,
+        series: Option<&mut dyn Series<'a>>,
         out: &mut Writer,
     ) -> Result<(), Error> {
         transaction.unlock();
@@ -181,7 +196,15 @@ impl Caller {
             reply: out,
             usage: &mut tally(&mut self.tallies, call.function).data,
         };
-        let mut outcome = instance.call(request, &mut call.budget).await;
+        let mut turns = 0;
+        let mut sequel = series.map(|series| {
+            let (turns, seeds) = (&mut turns, &mut self.seeds);
+            move |request: &mut _| turn(request, series, keyspace, seeds).then(|| *turns += 1).is_some()
+        });
+        let sequel = sequel.as_mut().map(|it| it as _);
+        let mut outcome = instance.call_on(request, sequel, &mut call.budget).await;
+        (call.key_count, call.seed) = (request.key_count, request.seed);
+        self.tallies[0].1.calls += turns;
         // As in Redis, a `SELECT` inside a function lasts only as long as the function.
         transaction.select(keyspace);
         if outcome.is_err()
@@ -332,6 +355,37 @@ impl Caller {
 impl Drop for Caller {
     fn drop(&mut self) {
         self.release();
+    }
+}
+
+/// Makes `request`, which has succeeded, the next of `series` if that is a valid call.
+#[inline(always)]
+fn turn<'r, 'a: 'r>(
+    request: &mut hither_runtime::Call<'r, StoreData>,
+    series: &mut dyn Series<'a>,
+    keyspace: usize,
+    seeds: &mut fastrand::Rng,
+) -> bool {
+    let next = series.peek().and_then(|args| Some((args, key_count(args).ok()?)));
+    request.transaction.select(keyspace);
+    let Some((args, key_count)) = next.filter(|_| series.turn(request.transaction, request.reply)) else {
+        return false;
+    };
+    request.transaction.unlock();
+    (request.inputs, request.key_count) = (args.skip(HEADER_WORDS), key_count);
+    request.seed = seeds.u64(..);
+    true
+}
+
+#[inline(always)]
+fn key_count(args: Args<'_>) -> Result<usize, &'static str> {
+    match parse_integer(args.at(2)) {
+        None => Err("ERR Bad number of keys provided"),
+        Some(..0) => Err("ERR Number of keys can't be negative"),
+        Some(count) if count as usize > args.len() - HEADER_WORDS => {
+            Err("ERR Number of keys can't be greater than number of args")
+        }
+        Some(count) => Ok(count as usize),
     }
 }
 
