@@ -281,10 +281,10 @@ impl Record {
         let shape = arena.load(offset.word(2));
         // Any flag makes the length too large.
         let (length, start) = ((shape >> 16) as usize, offset + HEADER_BYTES);
-        let is_plain = (usize::from(shape as u16) == key.len())
-            & (key.len() <= LONG_KEY_BYTES)
-            & (length <= LARGEST_BLOCK_BYTES)
-            & (Version(arena.load(offset)) <= version);
+        let is_plain = usize::from(shape as u16) == key.len()
+            && key.len() <= LONG_KEY_BYTES
+            && length <= LARGEST_BLOCK_BYTES
+            && Version(arena.load(offset)) <= version;
         let stored = is_plain
             .then(|| arena.bytes(start, key.len() + length))?
             .get(..key.len())?;

@@ -114,10 +114,13 @@ impl Segment {
     /// The record that a search for `hash` will most likely end at, without touching any record.
     #[inline(always)]
     pub fn guess(self, arena: &Arena, hash: Hash) -> Option<Offset> {
-        match Slot::tag_of(hash)
-            .namesakes(arena, self.home_bucket(hash))
-            .next()
-        {
+        self.guess_from(self.home_bucket(hash), arena, hash)
+    }
+
+    /// The same, for a caller that has the home bucket at hand.
+    #[inline(always)]
+    pub fn guess_from(self, home: Offset, arena: &Arena, hash: Hash) -> Option<Offset> {
+        match Slot::tag_of(hash).namesakes(arena, home).next() {
             Some((_, slot)) => Some(slot.record()),
             None => self.guess_further(arena, hash),
         }

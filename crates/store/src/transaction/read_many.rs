@@ -61,16 +61,17 @@ impl Transaction {
     ) -> usize {
         let (store, directory, mut count) = (&*self.store, self.directory, 0);
         let arena = &store.arena;
-        for ((hash, segment, _), key) in guesses.iter_mut().zip(keys) {
+        for ((hash, segment, home), key) in guesses.iter_mut().zip(keys) {
             *hash = store.hash(&key[..key.len().min(KEY_BYTES)]);
             *segment = directory.segment(arena, *hash);
-            arena.prefetch(segment.home_bucket(*hash));
+            *home = segment.home_bucket(*hash);
+            arena.prefetch(*home);
             count += 1;
         }
-        for (hash, segment, record) in &mut guesses[..count] {
-            *record = segment.guess(arena, *hash).unwrap_or(Offset::NULL);
-            arena.prefetch(*record);
-            arena.prefetch(*record + 48);
+        for (hash, segment, place) in &mut guesses[..count] {
+            *place = segment.guess_from(*place, arena, *hash).unwrap_or(Offset::NULL);
+            arena.prefetch(*place);
+            arena.prefetch(*place + 48);
         }
         count
     }
