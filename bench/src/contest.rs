@@ -50,6 +50,11 @@ impl<'a> Contender<'a> {
         })
     }
 
+    /// Makes later measurements an open loop of so many operations a second.
+    pub fn set_rate(&mut self, rate: f64) -> Result<()> {
+        Ok(self.generator.set_rate(rate)?)
+    }
+
     pub fn measure(&mut self, length: Duration) -> Result<Sample> {
         let before = self.server.cpu_time()?;
         let report = self.generator.run(self.workload, Until::Elapsed(length))?;

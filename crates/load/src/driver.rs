@@ -18,7 +18,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 const LONGEST_BURST: usize = 256;
 
 pub(crate) struct Driver {
-    plan: Plan,
+    pub plan: Plan,
     poller: Poller,
     /// Each tenant's connections, one tenant after the other.
     connections: Vec<Connection>,

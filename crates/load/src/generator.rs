@@ -30,6 +30,20 @@ impl Generator {
         })
     }
 
+    /// Makes later runs an open loop of so many requests a second, on the same connections.
+    pub fn set_rate(&mut self, rate: f64) -> Result<(), Error> {
+        Plan {
+            rate: Some(rate),
+            ..Plan::default()
+        }
+        .check()?;
+        let each = rate / self.drivers.len() as f64;
+        self.drivers
+            .iter_mut()
+            .for_each(|it| it.plan.rate = Some(each));
+        Ok(())
+    }
+
     /// Offers load, waits for every reply, and fails unless each was right.
     pub fn run(&mut self, workload: &dyn Workload, until: Until) -> Result<Report, Error> {
         let threads = self.drivers.len();

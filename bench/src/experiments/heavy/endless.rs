@@ -7,7 +7,7 @@ use hither_load::{Error, Reply, Tenants, Workload, workloads::Call};
 use super::{SHORT_CALLS_PER_SECOND, beside, open_loop, short_calls};
 use crate::{
     Axis, Plot, Table,
-    contest::{Contender, Sample, take_few_turns},
+    contest::{Contender, Sample, take_turns},
     figures::{count, rate, time},
     rig::Rig,
 };
@@ -52,8 +52,8 @@ pub fn measure(rig: &Rig) -> Result<Table> {
     }
     rig.progress("measuring");
     // A turn must be long enough for the rarest to come up.
-    let rounds = take_few_turns(rig, others.len(), |side, length| {
-        beside(rig, &mut short, others[side].as_mut(), 3 * length)
+    let rounds = take_turns(rig, others.len(), |side, length| {
+        beside(rig, &mut short, others[side].as_mut(), 2 * length)
     })?;
 
     let caption = format!(
