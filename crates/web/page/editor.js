@@ -12,7 +12,8 @@ const EXAMPLE = `#!js name=example
 // A call is one transaction: all of its writes happen, or none.
 export function visit(keys, args) {
   const [page = "home"] = keys;
-  const visits = Number(db.getString(page) ?? 0) + Number(args[0] ?? 1);
+  const before = Number(db.getString(page) ?? 0);
+  const visits = before + Number(args[0] ?? 1);
   db.put(page, String(visits));
   console.log(page, "has", visits, "visits");
   return { page, visits };

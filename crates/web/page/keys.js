@@ -42,7 +42,7 @@ export function showKeys(main, { session }) {
   const numbers = Array.from({ length: DATABASES }, (_, it) => make("option", { value: `${it}` }, `Database ${it}`));
   const [databases, pattern] = [make("select", { ariaLabel: "Database" }, ...numbers), field("Pattern", "user:*")];
   const [summary, list] = [make("span", "faint"), make("div", "scroll")];
-  const value = make("section", "card", empty("Choose a key."));
+  const value = make("section", "card");
   const controls = form(search, databases, pattern, make("button", "primary", "Search"));
   databases.onchange = search;
   const head = make("div", "bar", make("h1", {}, `Keys of ${session.tenant}`), summary);
@@ -72,6 +72,7 @@ export function showKeys(main, { session }) {
       else place.replaceChildren(keys.tBodies[0].rows.length ? keys : empty("No key matches."));
     }
     list.replaceChildren(place);
+    value.replaceChildren(empty("Choose a key."));
     attempt(place, page);
   }
 }

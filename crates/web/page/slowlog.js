@@ -15,7 +15,7 @@ function cells(entry) {
     clock(1000 * Number(seconds)),
     microseconds(Number(durationUs)),
     make("span", "code", command.join(" ")),
-    make("span", "faint", `${asText(name)} ${asText(address)}`),
+    make("span", "faint number", `${asText(name)} ${asText(address)}`),
   ];
 }
 
