@@ -33,11 +33,23 @@ impl Member {
     /// Whether nothing about this connection keeps a data command from running now.
     #[inline(always)]
     pub fn runs_directly(&self, spec: &Spec) -> bool {
-        spec.flags.contains(Flags::READ)
-            && !self.multi.is_open()
+        spec.flags.contains(Flags::READ) && self.is_free_to_run(spec)
+    }
+
+    /// Whether a request needs no more than to be run and counted.
+    #[inline(always)]
+    pub fn is_free_to_run(&self, spec: &Spec) -> bool {
+        !self.multi.is_open()
             && self.subscriber.is_none()
             && !self.stopwatch.times_all
             && self.role.allows(spec)
+    }
+
+    /// Counts a request that has succeeded without a yield.
+    #[inline(always)]
+    pub fn count_quick(&mut self, spec: &Spec) {
+        self.tally.commands += 1;
+        self.stopwatch.count(spec);
     }
 
     /// Runs a command that needs no future, if it succeeds without waiting. Otherwise it leaves no
@@ -60,8 +72,7 @@ impl Member {
             return false;
         };
         if result.is_ok() && self.transaction.try_commit() == Some(Ok(())) {
-            self.tally.commands += 1;
-            self.stopwatch.count(spec);
+            self.count_quick(spec);
             self.card.command.store(spec.index, Relaxed);
             return true;
         }

@@ -36,16 +36,13 @@ impl Plan {
             return plan;
         };
         // A packed collection's length is known only once the start of its record has come.
-        if transaction.try_begin(Mode::ReadOnly) && plan.specs[0].is_some_and(|spec| spec.group.is_collection()) {
+        if transaction.try_begin(Mode::ReadOnly)
+            && plan.specs[0].is_some_and(|spec| spec.group.is_collection())
+        {
             transaction.prefetch_records(keys, true);
             plan.lookahead = Lookahead::finished();
         }
         plan
-    }
-
-    #[inline(always)]
-    pub fn is_done(&self) -> bool {
-        self.index >= self.count
     }
 
     /// The position of the current request.
@@ -68,7 +65,8 @@ impl Plan {
     #[inline(always)]
     pub fn prefetch(&mut self, requests: &Requests, transaction: &Transaction) {
         let key_of = |index: usize| self.specs[index]?.first_key(requests.get(index));
-        self.lookahead.advance(transaction, (self.index, self.count), key_of);
+        self.lookahead
+            .advance(transaction, (self.index, self.count), key_of);
     }
 }
 
@@ -82,11 +80,6 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn index(&self) -> usize {
         self.plan.index
-    }
-
-    #[inline(always)]
-    pub fn spec(&self) -> Option<&'static Spec> {
-        self.plan.specs()[0]
     }
 
     #[inline(always)]

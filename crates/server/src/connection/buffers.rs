@@ -196,8 +196,9 @@ impl Buffers {
         }
     }
 
+    /// Whether the tenant cannot pay for them. Requests then run singly, so that each reply can be sent.
     #[inline]
-    fn owes(&self) -> bool {
+    pub fn owes(&self) -> bool {
         self.tab.as_ref().is_some_and(Tab::owes)
     }
 

@@ -64,15 +64,6 @@ impl Member {
         }
     }
 
-    /// Overlaps the cache misses of a batch.
-    #[inline]
-    pub fn prefetch<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>, are_collections: bool) {
-        let mut keys = keys.peekable();
-        if keys.peek().is_some() && self.transaction.try_begin(Mode::ReadOnly) {
-            self.transaction.prefetch_records(keys, are_collections);
-        }
-    }
-
     /// Runs, or queues, a command that its login allows. An error leaves no reply and no writes.
     #[inline]
     pub async fn run(
@@ -123,7 +114,7 @@ impl Member {
             ..
         } = self;
         match command {
-            ServerCommand::Datagram => return self.open_link(out),
+            ServerCommand::Datagram => return self.open_link(out).await,
             ServerCommand::Multi => self.multi.open(),
             ServerCommand::Watch => self.watch(args).await?,
             ServerCommand::Unwatch => self.multi.discard(),

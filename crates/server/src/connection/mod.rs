@@ -5,6 +5,7 @@
 //! slowed down by its own socket and holds a bounded amount of memory.
 
 mod attempts;
+mod batch;
 mod blocking;
 mod buffers;
 mod durable;
@@ -14,6 +15,7 @@ mod multi;
 mod packets;
 mod placed;
 mod runs;
+mod series;
 mod session;
 mod socket_commands;
 mod stopwatch;
@@ -25,12 +27,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hither_commands::{Error, Spec};
+use hither_commands::Error;
 use hither_limits::KIB;
 use hither_resp::{Requests, Stop};
 use hither_store::yield_now;
 
-use self::{buffers::Buffers, runs::Runs, session::Session};
+use self::{
+    batch::{Batch, Plan},
+    buffers::Buffers,
+    runs::Runs,
+    session::Session,
+};
 use crate::{
     capacity::Ticket,
     executor::{Task, within},
@@ -154,54 +161,33 @@ impl Connection {
     }
 
     async fn run_batch(&mut self) -> io::Result<()> {
-        let count = self.requests.len();
         self.session.note_batch();
-        let mut specs: [Option<&'static Spec>; BATCH_REQUESTS] = [None; BATCH_REQUESTS];
-        for (index, spec) in specs[..count].iter_mut().enumerate() {
-            *spec = hither_commands::lookup(self.requests.get(index)).ok();
-        }
-        if let Some(member) = &mut self.session.member {
-            let first_key = |index: usize| specs[index]?.first_key(self.requests.get(index));
-            let are_collections = specs[0].is_some_and(|spec| spec.group.is_collection());
-            member.prefetch((0..count).filter_map(first_key), are_collections);
-        }
-        let mut runs = Runs::default();
-        for (index, &spec) in specs[..count].iter().enumerate() {
-            if runs.has_run(index) {
-                continue;
+        let transaction = self.session.member.as_mut().map(|it| &mut it.transaction);
+        let (mut plan, mut runs) = (Plan::new(&self.requests, transaction), Runs::default());
+        while let Some(&spec) = plan.specs().first() {
+            if let Some(member) = &self.session.member {
+                plan.prefetch(&self.requests, &member.transaction);
             }
-            let (args, before_bytes) = (self.requests.get(index), self.session.out.held_bytes());
-            let last_word_bytes = args.at(args.len() - 1).len();
-            let has_run = runs.starts_at(&specs[index..count], &self.requests, index)
-                && Box::pin(runs.run(&mut self.session, &specs[..count], &self.requests, index))
-                    .await;
+            let (args, before_bytes) = (
+                self.requests.get(plan.index()),
+                self.session.out.held_bytes(),
+            );
+            let (last_word_bytes, mut owes_calls) = (args.at(args.len() - 1).len(), false);
+            let has_run = runs.starts_at(&plan, &self.requests)
+                && !self.buffers.owes()
+                && Box::pin(runs.run(&mut self.session, &mut plan, &self.requests)).await;
             if !has_run && !self.session.run_at_once(spec, args) {
-                if self.session.refuses_in_packet(spec) {
-                    continue;
-                }
-                if self.session.is_subscribed() {
-                    Box::pin(self.catch_up()).await?;
-                }
-                if let Some(spec) = spec.filter(|spec| self.session.needs_preparing(spec))
-                    && !Box::pin(self.prepare(spec)).await?
-                {
-                    continue;
-                }
-                self.session.note_waiting(count - index - 1, &self.requests);
-                match spec.filter(|spec| self.session.needs_socket(spec)) {
-                    Some(spec) => Box::pin(self.run_socket_command(spec, index)).await?,
-                    None => self.session.run(spec, self.requests.get(index)).await,
-                }
+                self.run_request(&mut plan).await?;
                 if self.session.closing {
                     break;
                 }
-                if self.session.owes_calls() {
-                    self.send().await?;
-                    yield_now().await;
-                    continue;
-                }
+                owes_calls = self.session.owes_calls();
             }
-            if self.buffers.must_send(&self.session) {
+            plan.skip(1);
+            if owes_calls {
+                self.send().await?;
+                yield_now().await;
+            } else if self.buffers.must_send(&self.session) {
                 self.send().await?;
                 self.buffers
                     .shed_output_if_needed(&mut self.session, &self.requests);
@@ -211,6 +197,37 @@ impl Connection {
                 let copied_bytes = unsent_bytes.saturating_sub(before_bytes) + last_word_bytes;
                 self.session.pace(150 + copied_bytes / 4).await;
             }
+        }
+        Ok(())
+    }
+
+    /// Answers the plan's current request, whatever it is. If more are answered with it, the plan moves to the last.
+    #[inline(always)]
+    async fn run_request(&mut self, plan: &mut Plan) -> io::Result<()> {
+        let (spec, index) = (plan.specs()[0], plan.index());
+        if self.session.refuses_in_packet(spec) {
+            return Ok(());
+        }
+        if self.session.is_subscribed() {
+            Box::pin(self.catch_up()).await?;
+        }
+        if let Some(spec) = spec.filter(|spec| self.session.needs_preparing(spec))
+            && !Box::pin(self.prepare(spec)).await?
+        {
+            return Ok(());
+        }
+        self.session
+            .note_waiting(plan.specs().len() - 1, &self.requests);
+        let requests = &self.requests;
+        let mut batch = Batch { plan, requests };
+        match spec {
+            Some(spec) if self.session.starts_series(spec, &batch) && !self.buffers.owes() => {
+                Box::pin(self.session.run_series(spec, &mut batch)).await;
+            }
+            Some(spec) if self.session.needs_socket(spec) => {
+                Box::pin(self.run_socket_command(spec, index)).await?;
+            }
+            _ => self.session.run(spec, batch.args()).await,
         }
         Ok(())
     }

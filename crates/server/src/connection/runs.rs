@@ -11,7 +11,7 @@ use hither_limits::{KEY_BYTES, KIB};
 use hither_resp::{Args, Requests, Writer};
 use hither_store::{Mode, yield_now};
 
-use super::{member::Member, session::Session};
+use super::{batch::Plan, member::Member, session::Session};
 
 /// A run ends with its slice of time, or once its replies are this long.
 const RUN_BYTES: usize = 16 * KIB;
@@ -28,36 +28,29 @@ fn can_run_together(spec: &Spec) -> bool {
 /// The runs of one batch.
 #[derive(Default)]
 pub(super) struct Runs {
-    /// The requests before this one are done.
-    end: usize,
     /// After one run has failed, trying the next would only repeat most of it.
     has_failed: bool,
 }
 
 impl Runs {
+    /// Whether the plan's current request can run together with the next.
     #[inline(always)]
-    pub fn has_run(&self, index: usize) -> bool {
-        index < self.end
-    }
-
-    /// Whether the request at `start`, the first of `specs`, can run together with the next.
-    #[inline(always)]
-    pub fn starts_at(&self, specs: &[Option<&Spec>], requests: &Requests, start: usize) -> bool {
-        matches!(specs, [Some(first), Some(second), ..] if can_run_together(first) && can_run_together(second))
+    pub fn starts_at(&self, plan: &Plan, requests: &Requests) -> bool {
+        matches!(plan.specs(), [Some(first), Some(second), ..] if can_run_together(first) && can_run_together(second))
             && !self.has_failed
-            && have_one_key(requests.get(start), requests.get(start + 1))
+            && have_one_key(requests.get(plan.index()), requests.get(plan.index() + 1))
     }
 
-    /// Runs the request at `start` with some that follow it, and says whether it did.
+    /// Runs the current request with some that follow it, and says whether it did. The plan moves to the last.
     pub async fn run(
         &mut self,
         session: &mut Session,
-        specs: &[Option<&'static Spec>],
+        plan: &mut Plan,
         requests: &Requests,
-        start: usize,
     ) -> bool {
-        let run = (start..specs.len()).map_while(|index| {
-            let (spec, args) = (specs[index]?, requests.get(index));
+        let (specs, start) = (plan.specs(), plan.index());
+        let run = (0..specs.len()).map_while(|index| {
+            let (spec, args) = (specs[index]?, requests.get(start + index));
             (can_run_together(spec) && have_one_key(requests.get(start), args))
                 .then_some((spec, args))
         });
@@ -65,7 +58,8 @@ impl Runs {
             Some(member) => member.run_together(run, &mut session.out).await,
             None => 0,
         };
-        (self.end, self.has_failed) = (start + count, count == 0);
+        plan.skip(count.saturating_sub(1));
+        self.has_failed = count == 0;
         count > 0
     }
 }

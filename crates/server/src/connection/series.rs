@@ -58,18 +58,20 @@ impl<'a> Series<'a> for Calls<'_, 'a> {
 impl Session {
     /// Whether the batch's current request is a call that may run now, with another like it behind it.
     #[inline(always)]
-    pub(super) fn starts_series(&self, batch: &Batch<'_>) -> Option<&'static Spec> {
-        use ServerCommand::{Fcall, FcallRo};
-        let spec = batch.spec()?;
-        let starts = matches!(spec.route, Route::Server(Fcall | FcallRo))
-            && batch.next_alike().is_some()
-            && self.member.as_ref()?.is_free_to_run(spec);
-        starts.then_some(spec)
+    pub(super) fn starts_series(&self, spec: &Spec, batch: &Batch<'_>) -> bool {
+        matches!(
+            spec.route,
+            Route::Server(ServerCommand::Fcall | ServerCommand::FcallRo)
+        ) && batch.next_alike().is_some()
+            && self
+                .member
+                .as_ref()
+                .is_some_and(|it| it.is_free_to_run(spec))
     }
 
     /// Runs the current request and perhaps more, and leaves the batch at the last of them.
     pub(super) async fn run_series(&mut self, spec: &'static Spec, batch: &mut Batch<'_>) {
-        let (first, lap) = (batch.index(), self.start(spec));
+        let (first, lap) = (batch.index(), self.start_request(spec));
         let Some(member) = &mut self.member else {
             return;
         };
@@ -77,7 +79,7 @@ impl Session {
         for _ in first..batch.index() {
             member.count_quick(spec);
         }
-        self.finish(lap, spec, batch.args(), result);
+        self.finish_request(lap, spec, batch.args(), result);
     }
 }
 
@@ -100,7 +102,9 @@ impl Member {
                 ending: Ending::Uncommitted,
             };
             let (caller, transaction) = (&mut self.caller, &mut self.transaction);
-            let result = caller.attempt_on(&mut call, transaction, args, Some(&mut calls), out).await;
+            let result = caller
+                .attempt_on(&mut call, transaction, args, Some(&mut calls), out)
+                .await;
             (attempts.mark, self.extra_work_ns) = (calls.mark, call.spent_ns() as usize);
             let result = match calls.ending {
                 Ending::Committed => return Ok(()),

@@ -9,7 +9,7 @@ use hither_commands::{Error, Flags, Route, ServerCommand, Spec};
 use hither_resp::{Args, Writer};
 use hither_store::yield_now;
 
-use super::{member::Member, subscriptions::is_ping};
+use super::{member::Member, stopwatch::Lap, subscriptions::is_ping};
 use crate::{capacity::Ticket, monitor::Fault, shared::Shared, tenants::Card};
 
 const DENIED: &str = "DENIED This server has no password, so it takes connections only from its own \
@@ -80,8 +80,7 @@ impl Session {
         if let Err(error) = self.permit(spec) {
             return self.refuse(Some(spec), &error);
         }
-        self.card.command.store(spec.index, Relaxed);
-        let lap = self.start_lap(spec);
+        let lap = self.start_request(spec);
         let is_listeners_ping = self.only_listens() && is_ping(spec);
         let result = match (&mut self.member, spec.route) {
             (Some(member), _) if is_listeners_ping => {
@@ -93,6 +92,28 @@ impl Session {
             (_, Route::Server(command)) => Box::pin(self.run_login_command(command, args)).await,
             (_, Route::Data(_)) => Err(login_required()),
         };
+        self.finish_request(lap, spec, args, result);
+        if spec.flags.contains(Flags::NO_AUTH) {
+            // Whoever is logged in now pays from the next run on.
+            self.end_batch();
+            yield_now().await;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn start_request(&mut self, spec: &Spec) -> Lap {
+        self.card.command.store(spec.index, Relaxed);
+        self.start_lap(spec)
+    }
+
+    #[inline(always)]
+    pub(super) fn finish_request(
+        &mut self,
+        lap: Lap,
+        spec: &Spec,
+        args: Args<'_>,
+        result: Result<(), Error>,
+    ) {
         if let Some(member) = &mut self.member {
             member.tally.commands += 1;
             member.end_lap(lap, spec, args);
@@ -101,11 +122,6 @@ impl Session {
             self.fail(spec, &error);
         }
         self.closing |= self.card.leaving.load(Relaxed);
-        if spec.flags.contains(Flags::NO_AUTH) {
-            // Whoever is logged in now pays from the next run on.
-            self.end_batch();
-            yield_now().await;
-        }
     }
 
     /// Answers a request that is not run at all. That spoils an open `MULTI`.

@@ -111,7 +111,9 @@ impl Caller {
             (library.id, library.manifest().functions[function].read_only);
         let key_count = key_count(args).map_err(Error::new)?;
         if must_not_write && !read_only {
-            return Err(Error::new("ERR Can not execute a script with write flag using *_ro command."));
+            return Err(Error::new(
+                "ERR Can not execute a script with write flag using *_ro command.",
+            ));
         }
         Ok(Call {
             library_id,
@@ -198,12 +200,16 @@ impl Caller {
         };
         let mut turns = 0;
         let mut sequel = series.map(|series| {
-            let (turns, seeds) = (&mut turns, &mut self.seeds);
-            move |request: &mut _| turn(request, series, keyspace, seeds).then(|| *turns += 1).is_some()
+            let (turns, seed, seeds) = (&mut turns, &mut call.seed, &mut self.seeds);
+            move |request: &mut _| {
+                // Drawing changes the request's seed, and another attempt needs the first.
+                let next = turn(request, series, keyspace, seeds);
+                next.map(|it| (*turns, *seed) = (*turns + 1, it)).is_some()
+            }
         });
         let sequel = sequel.as_mut().map(|it| it as _);
         let mut outcome = instance.call_on(request, sequel, &mut call.budget).await;
-        (call.key_count, call.seed) = (request.key_count, request.seed);
+        call.key_count = request.key_count;
         self.tallies[0].1.calls += turns;
         // As in Redis, a `SELECT` inside a function lasts only as long as the function.
         transaction.select(keyspace);
@@ -358,23 +364,23 @@ impl Drop for Caller {
     }
 }
 
-/// Makes `request`, which has succeeded, the next of `series` if that is a valid call.
+/// Makes `request`, which has succeeded, the next of `series` if that is a valid call, and returns its seed.
 #[inline(always)]
 fn turn<'r, 'a: 'r>(
     request: &mut hither_runtime::Call<'r, StoreData>,
     series: &mut dyn Series<'a>,
     keyspace: usize,
     seeds: &mut fastrand::Rng,
-) -> bool {
-    let next = series.peek().and_then(|args| Some((args, key_count(args).ok()?)));
+) -> Option<u64> {
+    let next = series
+        .peek()
+        .and_then(|args| Some((args, key_count(args).ok()?)));
     request.transaction.select(keyspace);
-    let Some((args, key_count)) = next.filter(|_| series.turn(request.transaction, request.reply)) else {
-        return false;
-    };
+    let (args, key_count) = next.filter(|_| series.turn(request.transaction, request.reply))?;
     request.transaction.unlock();
     (request.inputs, request.key_count) = (args.skip(HEADER_WORDS), key_count);
     request.seed = seeds.u64(..);
-    true
+    Some(request.seed)
 }
 
 #[inline(always)]

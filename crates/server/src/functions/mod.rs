@@ -24,7 +24,7 @@ use hither_runtime::{Compiler, Runtime};
 
 use self::compile_queue::CompileQueue;
 pub use self::{
-    caller::{Call, Caller},
+    caller::{Call, Caller, Series},
     libraries::Libraries,
     placed::Verdict,
     usage::FunctionUsage,

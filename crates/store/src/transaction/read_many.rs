@@ -69,7 +69,9 @@ impl Transaction {
             count += 1;
         }
         for (hash, segment, place) in &mut guesses[..count] {
-            *place = segment.guess_from(*place, arena, *hash).unwrap_or(Offset::NULL);
+            *place = segment
+                .guess_from(*place, arena, *hash)
+                .unwrap_or(Offset::NULL);
             arena.prefetch(*place);
             arena.prefetch(*place + 48);
         }
