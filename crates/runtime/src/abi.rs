@@ -31,6 +31,8 @@ pub const SETTLE: &str = "settle";
 /// The import that follows each entry. It returns the counts of keys and arguments for another
 /// call of it, in the high and the low half, or -1.
 pub const NEXT: &str = "next";
+/// Starts the name of every export that is added to a module.
+pub const RESERVED_PREFIX: &str = "hither:";
 /// The export of the guest's memory.
 pub const MEMORY: &str = "hither:memory";
 /// The export of the guest's start function.

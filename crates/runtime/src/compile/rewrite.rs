@@ -253,6 +253,9 @@ impl Reencode for Rewriter<'_> {
             if self.0.is_entry(&export) {
                 exports.export(export.name, ExportKind::Func, next_loop);
                 next_loop += 1;
+                // An export may be all that allows `ref.func` of the entry.
+                let name = format!("{}{next_loop}", abi::RESERVED_PREFIX);
+                exports.export(&name, ExportKind::Func, self.function_index(export.index)?);
             } else {
                 self.parse_export(exports, export)?;
             }

@@ -121,7 +121,7 @@ impl<'a> Surveyor<'a> {
                 at_most(exports.count().into(), MODULE_ITEMS, "exports")?;
                 for export in exports {
                     let export = export?;
-                    if [abi::MEMORY, abi::START].contains(&export.name) {
+                    if export.name.starts_with(abi::RESERVED_PREFIX) {
                         return Err(format!("The export name '{}' is reserved", export.name).into());
                     }
                     if self.layout.is_entry(&export) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    harness::{MANIFEST, module},
+    harness::{Guest, MANIFEST, module},
     store::Map,
 };
 use crate::{Compiler, Function, Manifest, Runtime, inspect};
@@ -84,6 +84,13 @@ fn a_module_that_breaks_a_rule_is_refused() {
         &module(&passive, ""),
         "65536 bytes in a passive data segment",
     );
+}
+
+#[test]
+fn an_entry_may_be_named_by_a_reference() {
+    let entry = r#"(func $other (export "fn_other") (param i32 i32))"#;
+    let mut guest = Guest::with(entry, "(call $reply_i32 (ref.is_null (ref.func $other)))");
+    assert_eq!(guest.text(), ":0");
 }
 
 #[test]
