@@ -243,6 +243,9 @@ hither_status hither_contains(struct hither_store *store, struct hither_bytes ke
 // Removes `key`. It returns HITHER_ABSENT if there was none.
 hither_status hither_delete(struct hither_store *store, struct hither_bytes key);
 
+// Waits until the writes so far are on the server's disk. It fails if the server has no `--dir`.
+hither_status hither_sync(struct hither_store *store);
+
 // The reply's type.
 hither_type hither_reply_type(const struct hither_reply *reply);
 
