@@ -2,7 +2,7 @@
 
 use std::{
     io::{Read, Write},
-    net::TcpStream,
+    net::{SocketAddr, TcpStream},
     time::{Duration, Instant},
 };
 
@@ -12,6 +12,7 @@ use hither_limits::{
         HTTP_BODY_BYTES, HTTP_CONNECTIONS, HTTP_HEAD_BYTES, HTTP_IDLE_SECONDS, HTTP_TENANT_REQUESTS,
     },
 };
+use rustix::net::{self, AddressFamily, SocketType};
 
 use super::fixtures::*;
 
@@ -152,6 +153,20 @@ fn silent_and_slow_connections_give_way_and_are_closed() {
 }
 
 #[test]
+fn a_flood_from_one_address_pushes_out_only_its_own() {
+    let (_server, http) = serving(&[]);
+    let socket = net::socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
+    net::bind(&socket, &SocketAddr::from(([127, 0, 0, 2], 0))).unwrap();
+    net::connect(&socket, &http.address()).unwrap();
+    let mut distant = TcpStream::from(socket);
+    let connect = |_| TcpStream::connect(http.address()).unwrap();
+    let mut flood = Vec::from_iter((0..2 * HTTP_CONNECTIONS).map(connect));
+    assert_eq!(flood[HTTP_CONNECTIONS].read(&mut [0]).unwrap(), 0);
+    distant.write_all(b"GET /readyz HTTP/1.0\r\n\r\n").unwrap();
+    assert_eq!(HttpAnswer::read(distant).unwrap().status, 200);
+}
+
+#[test]
 fn a_tenant_that_stalls_its_requests_keeps_out_only_itself() {
     let (server, operator) = serving(&[]);
     let [ann, bob] = ["ann", "bob"].map(|name| {
@@ -174,4 +189,33 @@ fn a_tenant_that_stalls_its_requests_keeps_out_only_itself() {
     eventually("the end of those", || {
         status(&ann, "/metrics") == 200 && usage(&mut client, "ann", "connections") == 0
     });
+}
+
+#[test]
+fn a_request_under_way_loses_its_rights_with_its_login_or_its_tenant() {
+    let (server, operator) = serving(&[]);
+    let (mut client, mut ann) = (server.client(), tenant(&server, "ann", ""));
+    run(
+        &mut client,
+        &format!("TENANT LOGIN-SET ann web ROLE full PASSWORD {SECRET}"),
+    );
+    let mut cut_off = |user: &str, revocation: &str| {
+        let late = b"SET late 1\r\n";
+        let console = page(&operator.login(user, SECRET));
+        let sized = console.with("content-length", &late.len().to_string());
+        let mut stream = sized.begin("POST", COMMANDS).unwrap();
+        eventually("its connection", || {
+            usage(&mut client, "ann", "connections") == 2
+        });
+        run(&mut client, revocation);
+        stream.write_all(late).unwrap();
+        assert!(!HttpAnswer::read(stream).is_ok_and(|it| it.body.contains("+OK")));
+        assert_eq!(status(&console, "/api/overview"), 401);
+    };
+    cut_off("ann/web", "TENANT LOGIN-DROP ann web");
+    assert_eq!(number(&mut ann, "DBSIZE"), 0);
+    eventually("the end of its connection", || {
+        usage(&mut ann, "ann", "connections") == 1
+    });
+    cut_off("ann", "TENANT DROP ann");
 }

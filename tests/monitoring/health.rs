@@ -48,7 +48,9 @@ fn the_port_speaks_https_if_asked_to() {
         &key,
     ]);
     assert_has(server.ready_line(), "https://");
-    assert!(http.get("/healthz").is_err());
+    let plain = http.get("/metrics").unwrap();
+    assert_eq!(plain.status, 400);
+    assert_has(plain.body, "HTTPS only");
 
     let mut roots = rustls::RootCertStore::empty();
     roots

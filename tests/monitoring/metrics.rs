@@ -107,7 +107,7 @@ fn prometheus_parses_it_without_complaint_and_the_manual_has_every_name() {
     for_each(&mut server.client(), 0..300, |it| {
         ("TENANT", "CREATE", format!("t{it}"), "MEMORY", "1mb")
     });
-    let mut client = tenant(&server, "a.b-c_D", "");
+    let mut client = tenant(&server, r#"é"},\n{"#, "");
     client.function_load(library("f", 2)).unwrap();
     refused(&mut client, "FCALL f1 0");
     let text = body(&http, "/metrics");

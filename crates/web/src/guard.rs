@@ -90,23 +90,34 @@ fn credentials(headers: &HeaderMap) -> Option<Credentials> {
     })
 }
 
-pub(crate) async fn log_in(
+fn unknown(cause: &str) -> Refusal {
+    Refusal::new(StatusCode::UNAUTHORIZED, cause)
+}
+
+/// Who the request says that it is from.
+pub(crate) fn identify(
     source: &dyn Source,
     headers: &HeaderMap,
     peer: SocketAddr,
-) -> Result<(Viewer, Credentials), Refusal> {
-    let unknown = |cause| Refusal::new(StatusCode::UNAUTHORIZED, cause);
-    let credentials = match source.has_password() {
+) -> Result<Credentials, Refusal> {
+    match source.has_password() {
         true => credentials(headers).ok_or_else(|| {
             unknown("Log in with HTTP basic authentication: as default, a tenant, or tenant/login.")
-        })?,
+        }),
         false => check_local(headers, peer.ip()).map(|()| Credentials {
             user: OPERATOR.to_vec(),
             password: Vec::new(),
-        })?,
-    };
+        }),
+    }
+}
+
+pub(crate) async fn log_in(
+    source: &dyn Source,
+    credentials: &Credentials,
+    peer: SocketAddr,
+) -> Result<Viewer, Refusal> {
     if let Some(viewer) = source.log_in(&credentials.user, &credentials.password, peer) {
-        return Ok((viewer, credentials));
+        return Ok(viewer);
     }
     tokio::time::sleep(Duration::from_millis(WRONG_PASSWORD_DELAY_MS)).await;
     Err(unknown("The user or the password is wrong."))

@@ -3,7 +3,7 @@
 //!
 //! It runs on a thread of its own, and sees the server only through [`Source`]. Each module names
 //! only those after it: `listener` accepts, `routes` answers, `console` and `metrics` make the
-//! answers, `guard` and `turns` say who gets one and when, and `seats` bounds the connections.
+//! answers, `guard`, `meter` and `turns` say who gets one and when, and `seats` bounds the connections.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +12,7 @@ mod console;
 mod guard;
 mod histogram;
 mod listener;
+mod meter;
 mod metrics;
 mod readings;
 mod routes;
@@ -24,4 +25,4 @@ mod turns;
 pub use histogram::Histogram;
 pub use listener::{FILES, Options, serve};
 pub use readings::{AttachedClient, Figure, FunctionReading, Kind, Pulse, Reading};
-pub use source::{Condition, Source, Viewer, Watched};
+pub use source::{Bill, Condition, Source, Viewer, Watched};

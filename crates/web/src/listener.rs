@@ -3,7 +3,7 @@
 use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, thread, time::Duration};
 
 use hither_limits::monitoring::{HTTP_CONNECTIONS, HTTP_HEAD_BYTES};
-use hyper::{server::conn::http1, service::service_fn};
+use hyper::{Request, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -13,6 +13,8 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::{
     Source,
+    answer::Refusal,
+    meter::Meter,
     routes::{Link, Site},
     seats::Seats,
 };
@@ -22,6 +24,8 @@ use crate::{
 pub const FILES: usize = 2 * HTTP_CONNECTIONS + 8;
 
 const RETRY: Duration = Duration::from_millis(10);
+/// The first byte that a client of TLS sends.
+const HANDSHAKE_RECORD: u8 = 22;
 
 /// What the port offers.
 pub struct Options {
@@ -63,15 +67,20 @@ async fn accept(listener: TcpListener, site: Arc<Site>, tls: Option<Identity>) {
             tokio::time::sleep(RETRY).await;
             continue;
         };
-        let seat = seats.take(number).await;
-        let (site, link) = (site.clone(), Link { peer, local, seat });
+        let link = Link {
+            peer,
+            local,
+            seat: seats.take(number, peer.ip()).await,
+            meter: Meter::default(),
+        };
+        let site = site.clone();
         let tls = tls.as_ref().map(|identity| identity().into());
         tokio::spawn(async move {
             tokio::select! {
                 // One that was told to make way must not start another request.
                 biased;
                 () = link.seat.expiry() => {}
-                () = converse(stream, tls, &site, &link) => {}
+                () = link.meter.run(converse(stream, tls, &site, &link)) => {}
             }
         });
         // A connection gets to send its request before a flood of newer ones can push it out.
@@ -89,6 +98,10 @@ async fn converse(stream: TcpStream, tls: Option<TlsAcceptor>, site: &Site, link
     let Some(tls) = tls else {
         return speak(stream, site, link).await;
     };
+    let mut first = [HANDSHAKE_RECORD];
+    if stream.peek(&mut first).await.is_ok() && first != [HANDSHAKE_RECORD] {
+        return refuse_plain(stream).await;
+    }
     if let Ok(stream) = tls.accept(stream).await {
         speak(stream, site, link).await;
     }
@@ -99,6 +112,18 @@ async fn speak(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, site: &Sit
     // Any failure is the client's, and hyper has told it whatever can be told.
     let _ = http1::Builder::new()
         .max_buf_size(HTTP_HEAD_BYTES)
+        .serve_connection(TokioIo::new(stream), service_fn(answer))
+        .await;
+}
+
+async fn refuse_plain(stream: TcpStream) {
+    let answer = |_: Request<Incoming>| async {
+        let cause = "This port speaks HTTPS only. Start the address with https://.";
+        Ok::<_, Infallible>(Refusal::new(StatusCode::BAD_REQUEST, cause).into_answer())
+    };
+    let _ = http1::Builder::new()
+        .max_buf_size(HTTP_HEAD_BYTES)
+        .keep_alive(false)
         .serve_connection(TokioIo::new(stream), service_fn(answer))
         .await;
 }

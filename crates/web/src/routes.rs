@@ -14,10 +14,12 @@ use crate::{
     Condition, Source, Viewer,
     answer::{Answer, Refusal, TEXT, whole},
     console::{self, Console, Relay},
-    guard, metrics,
+    guard,
+    meter::Meter,
+    metrics,
     seats::Seat,
     source::Scope,
-    turns::{Turns, metered},
+    turns::Turns,
 };
 
 /// One connection.
@@ -25,6 +27,7 @@ pub(crate) struct Link {
     pub peer: SocketAddr,
     pub local: SocketAddr,
     pub seat: Seat,
+    pub meter: Meter,
 }
 
 pub(crate) struct Site {
@@ -43,6 +46,7 @@ impl Site {
     }
 
     pub async fn answer(&self, request: Request<Incoming>, link: &Link) -> Answer {
+        link.meter.stop();
         let (request, body) = request.into_parts();
         let (allowed, is_allowed) = match request.uri.path() {
             console::COMMANDS => ("POST", request.method == Method::POST),
@@ -93,23 +97,24 @@ impl Site {
             return Err(unavailable(LOADING));
         }
         let source = &*self.source;
-        let (viewer, credentials) = guard::log_in(source, &request.headers, link.peer).await?;
-        let turn = self.turns.claim(&viewer)?;
+        let credentials = guard::identify(source, &request.headers, link.peer)?;
+        let mut viewer = guard::log_in(source, &credentials, link.peer).await?;
+        let turn = Arc::new(self.turns.claim(&viewer)?);
         let busy = link.seat.occupy(HTTP_REQUEST_SECONDS);
-        turn.wait().await;
+        if let Some(start) = turn.start() {
+            // The login may be revoked meanwhile, and dropping its tenant must not wait for this.
+            drop(viewer);
+            tokio::time::sleep_until(start).await;
+            viewer = guard::log_in(source, &credentials, link.peer).await?;
+        }
+        link.meter.start(turn.clone());
         let mut answer = match (request.uri.path(), &self.console) {
             (console::COMMANDS, Some(_)) => {
-                // The connection that runs them is billed like any other, and may outlast the tenant.
-                viewer.tenant.bill(turn.charge(Default::default()));
                 drop(viewer);
                 let relay = Relay::open(source, (link.peer, link.local), &credentials).await?;
                 relay.run(body, &busy).await?
             }
-            _ => {
-                let (answered, spent) = metered(self.look(request, &viewer)).await;
-                viewer.tenant.bill(turn.charge(spent));
-                answered?
-            }
+            _ => self.look(request, &viewer).await?,
         };
         answer.body_mut().held = Some(Box::new((turn, busy)));
         Ok(answer)
@@ -148,7 +153,7 @@ impl Site {
                 let cause = "Only the operator may see another tenant's figures.";
                 return Err(Refusal::new(StatusCode::FORBIDDEN, cause));
             }
-            // The name may have passed to a new tenant while the request waited.
+            // The name may have passed to a new tenant since the login.
             _ => (self.source.tenant(own)).filter(|it| it.serial() == viewer.tenant.serial()),
         };
         let missing = || Refusal::new(StatusCode::NOT_FOUND, "There is no such tenant.");

@@ -1,8 +1,16 @@
 //! The open connections. Each has a deadline at all times, and one that is not being answered gives
-//! way to a newer one, so nobody without a login can keep others out.
+//! way to a newer one. Those of the address with the most go first, so that a flood from one address
+//! cannot push out another's client in the middle of its handshake.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    net::{IpAddr, Ipv6Addr},
+    sync::Arc,
+    time::Duration,
+};
 
+use foldhash::HashMap;
 use hither_limits::monitoring::{HTTP_CONNECTIONS, HTTP_IDLE_SECONDS};
 use parking_lot::Mutex;
 use tokio::{
@@ -23,21 +31,31 @@ impl Stay {
     }
 }
 
+/// One machine may have a whole /64 of IPv6 to itself.
+fn origin(peer: IpAddr) -> IpAddr {
+    match peer.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & (u128::MAX << 64)).into(),
+        address @ IpAddr::V4(_) => address,
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Seats {
-    taken: Mutex<BTreeMap<u64, watch::Sender<Stay>>>,
+    taken: Mutex<BTreeMap<u64, (IpAddr, watch::Sender<Stay>)>>,
     vacated: Notify,
 }
 
 impl Seats {
     /// Seats the connection with this new `number`, once another has made way if need be.
-    pub async fn take(self: &Arc<Self>, number: u64) -> Seat {
+    pub async fn take(self: &Arc<Self>, number: u64, peer: IpAddr) -> Seat {
         while self.taken.lock().len() >= HTTP_CONNECTIONS {
-            self.end_longest_idle();
+            self.end_one_idle();
             self.vacated.notified().await;
         }
         let stay = watch::Sender::new(Stay::new(HTTP_IDLE_SECONDS, false));
-        self.taken.lock().insert(number, stay.clone());
+        self.taken
+            .lock()
+            .insert(number, (origin(peer), stay.clone()));
         Seat {
             seats: self.clone(),
             number,
@@ -46,10 +64,12 @@ impl Seats {
     }
 
     /// The bounds on requests always leave some connections idle.
-    fn end_longest_idle(&self) {
-        let taken = self.taken.lock();
-        let idle = taken.values().filter(|stay| !stay.borrow().is_busy);
-        if let Some(stay) = idle.min_by_key(|stay| stay.borrow().until) {
+    fn end_one_idle(&self) {
+        let (taken, mut counts) = (self.taken.lock(), HashMap::<IpAddr, usize>::default());
+        let idle = || taken.values().filter(|it| !it.1.borrow().is_busy);
+        idle().for_each(|it| *counts.entry(it.0).or_default() += 1);
+        let first = idle().min_by_key(|it| (Reverse(counts[&it.0]), it.1.borrow().until));
+        if let Some((_, stay)) = first {
             stay.send_replace(Stay::new(0, false));
         }
     }
@@ -101,5 +121,18 @@ impl Busy {
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.send_replace(Stay::new(HTTP_IDLE_SECONDS, false));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_network_of_ipv6_is_one_origin_and_each_address_of_ipv4_another() {
+        let of = |peer: &str| origin(peer.parse().unwrap());
+        assert_eq!(of("2001:db8:0:1::1"), of("2001:db8:0:1:ffff::2"));
+        assert_ne!(of("2001:db8:0:1::1"), of("2001:db8:0:2::1"));
+        assert_ne!(of("::ffff:192.0.2.1"), of("::ffff:192.0.2.2"));
     }
 }

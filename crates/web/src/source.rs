@@ -1,6 +1,6 @@
 //! All that the metrics port knows of the server. No method may wait.
 
-use std::{io, net::SocketAddr, os::unix::net::UnixStream, time::Duration};
+use std::{io, net::SocketAddr, os::unix::net::UnixStream, sync::Arc, time::Duration};
 
 use crate::{AttachedClient, Figure, FunctionReading, Pulse, Reading};
 
@@ -17,6 +17,9 @@ pub enum Condition {
     Stopping,
 }
 
+/// Counts CPU time that was spent for a tenant. It may be held for long, and may outlast the tenant.
+pub type Bill = Arc<dyn Fn(Duration) + Send + Sync>;
+
 /// A login whose password was right.
 pub struct Viewer {
     /// Its own tenant.
@@ -25,6 +28,8 @@ pub struct Viewer {
     pub role: &'static str,
     /// Whether it may see every tenant's figures.
     pub is_operator: bool,
+    /// Takes the time that its requests cost.
+    pub bill: Bill,
 }
 
 /// The server.
@@ -57,15 +62,13 @@ pub trait Watched: Send + Sync {
     fn pulse(&self) -> Pulse;
     /// All its figures.
     fn reading(&self) -> Reading;
-    /// Its functions.
-    fn functions(&self) -> Vec<FunctionReading>;
+    /// Its functions that have had at least so many calls, and how many functions it has.
+    fn functions(&self, least_calls: u64) -> (Vec<FunctionReading>, usize);
     /// Those that have metrics of their own, in the order in which they got them, and how many
     /// others have been called.
     fn labelled_functions(&self) -> (Vec<FunctionReading>, usize);
     /// Its attached clients.
     fn attached(&self) -> Vec<AttachedClient>;
-    /// Counts CPU time that was spent for it.
-    fn bill(&self, time: Duration);
 }
 
 /// Whose figures a request is about.

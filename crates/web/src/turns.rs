@@ -1,7 +1,7 @@
 //! How the port's one thread is shared: each tenant has a few requests at a time, and a small part
 //! of a core.
 
-use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use hither_limits::monitoring::{
@@ -10,17 +10,24 @@ use hither_limits::monitoring::{
 };
 use hyper::StatusCode;
 use parking_lot::Mutex;
-use rustix::time::{ClockId, clock_gettime};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
-use crate::{Viewer, answer::Refusal};
+use crate::{Bill, Viewer, answer::Refusal};
 
 const _: () = assert!(HTTP_ALL_TENANTS_REQUESTS + HTTP_OPERATOR_REQUESTS < HTTP_CONNECTIONS);
 
 /// How far a tenant may be ahead of its part, so that a page with all its files loads at once.
 const CREDIT: Duration = Duration::from_secs(2);
-/// About what is not measured of a request: its system calls, its parsing and its password.
-const REQUEST_COST: Duration = Duration::from_micros(100);
+/// Once tenants have this many requests under way, the other places go to those that have none.
+const CROWDED_REQUESTS: usize = HTTP_ALL_TENANTS_REQUESTS / 2;
+
+/// The operator is apart from the further logins of its tenant, which must not hold it up.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Party {
+    Operator,
+    /// By its serial number.
+    Tenant(u64),
+}
 
 struct Debt {
     requests: usize,
@@ -29,8 +36,7 @@ struct Debt {
 
 #[derive(Default)]
 struct Ledger {
-    /// By each tenant's serial number.
-    debts: HashMap<u64, Debt>,
+    debts: HashMap<Party, Debt>,
     tenants_requests: usize,
 }
 
@@ -44,18 +50,20 @@ impl Turns {
             (ledger.debts).retain(|_, debt| debt.requests > 0 || debt.paid_at > now);
             ledger.debts.reserve(ledger.debts.len());
         }
-        let (serial, is_operator) = (viewer.tenant.serial(), viewer.is_operator);
-        let debt = ledger.debts.entry(serial).or_insert(Debt {
+        let party = match viewer.is_operator {
+            true => Party::Operator,
+            false => Party::Tenant(viewer.tenant.serial()),
+        };
+        let debt = ledger.debts.entry(party).or_insert(Debt {
             requests: 0,
             paid_at: now,
         });
-        let (most, are_all_taken) = match is_operator {
-            true => (HTTP_OPERATOR_REQUESTS, false),
-            false => (
-                HTTP_TENANT_REQUESTS,
-                ledger.tenants_requests >= HTTP_ALL_TENANTS_REQUESTS,
-            ),
+        let (most, most_in_all) = match (party, debt.requests) {
+            (Party::Operator, _) => (HTTP_OPERATOR_REQUESTS, usize::MAX),
+            (Party::Tenant(_), 0) => (HTTP_TENANT_REQUESTS, HTTP_ALL_TENANTS_REQUESTS),
+            (Party::Tenant(_), _) => (HTTP_TENANT_REQUESTS, CROWDED_REQUESTS),
         };
+        let are_all_taken = ledger.tenants_requests >= most_in_all;
         if debt.requests >= most || are_all_taken {
             let cause = match are_all_taken {
                 true => "The server is answering too many requests. Try again.".to_owned(),
@@ -64,11 +72,11 @@ impl Turns {
             return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, cause));
         }
         debt.requests += 1;
-        ledger.tenants_requests += usize::from(!is_operator);
+        ledger.tenants_requests += usize::from(party != Party::Operator);
         Ok(Turn {
             turns: self.clone(),
-            serial,
-            is_operator,
+            party,
+            bill: viewer.bill.clone(),
         })
     }
 }
@@ -76,51 +84,34 @@ impl Turns {
 /// One of a tenant's requests.
 pub(crate) struct Turn {
     turns: Turns,
-    serial: u64,
-    is_operator: bool,
+    party: Party,
+    bill: Bill,
 }
 
 impl Turn {
-    /// Waits until the tenant is within its part.
-    pub async fn wait(&self) {
-        let paid_at = self.with_debt(|debt| debt.paid_at);
-        let start = paid_at.and_then(|it| it.checked_sub(CREDIT));
-        if let Some(start) = start.filter(|&it| it > Instant::now()) {
-            sleep_until(start).await;
-        }
+    /// When the tenant will be within its part again, unless it is now.
+    pub fn start(&self) -> Option<Instant> {
+        let paid_at = self.with_debt(|debt| debt.paid_at)?;
+        (paid_at.checked_sub(CREDIT)).filter(|&start| start > Instant::now())
     }
 
-    /// Counts what the request took, and returns that with the part that cannot be measured.
-    pub fn charge(&self, measured: Duration) -> Duration {
-        let cost = measured + REQUEST_COST;
-        if !self.is_operator {
+    /// Counts time that the request has taken.
+    pub fn charge(&self, cost: Duration) {
+        (self.bill)(cost);
+        if self.party != Party::Operator {
             let owed = cost * 100 / HTTP_TENANT_CPU_PERCENT;
             self.with_debt(|debt| debt.paid_at = debt.paid_at.max(Instant::now()) + owed);
         }
-        cost
     }
 
     fn with_debt<T>(&self, visit: impl FnOnce(&mut Debt) -> T) -> Option<T> {
-        self.turns.0.lock().debts.get_mut(&self.serial).map(visit)
+        self.turns.0.lock().debts.get_mut(&self.party).map(visit)
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
         self.with_debt(|debt| debt.requests -= 1);
-        self.turns.0.lock().tenants_requests -= usize::from(!self.is_operator);
+        self.turns.0.lock().tenants_requests -= usize::from(self.party != Party::Operator);
     }
-}
-
-/// The result of `work`, and the CPU time that it took, without that of whatever ran in its pauses.
-pub(crate) async fn metered<T>(work: impl Future<Output = T>) -> (T, Duration) {
-    let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
-    let (mut work, mut spent) = (pin!(work), Duration::ZERO);
-    poll_fn(|context| {
-        let before = used();
-        let polled = work.as_mut().poll(context);
-        spent += used().saturating_sub(before);
-        polled.map(|result| (result, spent))
-    })
-    .await
 }

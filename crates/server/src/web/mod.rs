@@ -83,7 +83,9 @@ impl Source for Web {
             tenants.note_wrong_password(&peer.to_string());
             return None;
         };
+        let share = proof.tenant.share.clone();
         Some(Viewer {
+            bill: Arc::new(move |time| share.bill(time)),
             tenant: self.watch(proof.tenant),
             role: proof.login.role.name(),
             is_operator: proof.login.role == Role::Operator,

@@ -1,9 +1,7 @@
-//! Reading one tenant's figures. It takes only locks that are held for moments, and never the arena's.
+//! Reading one tenant's figures. It takes only locks that are held for moments, and never waits for
+//! the arena's.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Instant};
 
 use hither_store::{Mode, Store, Transaction};
 use hither_web::{AttachedClient, FunctionReading, Pulse, Reading, Watched};
@@ -95,13 +93,15 @@ impl Watched for Watch {
         }
     }
 
-    fn functions(&self) -> Vec<FunctionReading> {
-        let mut all = Vec::new();
-        let visit = |library: &str, name: &str, usage: &FunctionUsage| {
-            all.push(describe(library, name, usage))
-        };
-        self.tenant.libraries.visit_usage(visit);
-        all
+    fn functions(&self, least_calls: u64) -> (Vec<FunctionReading>, usize) {
+        let (mut found, mut count) = (Vec::new(), 0);
+        self.tenant.libraries.visit_usage(|library, name, usage| {
+            count += 1;
+            if usage.calls + usage.on_client >= least_calls {
+                found.push(describe(library, name, usage));
+            }
+        });
+        (found, count)
     }
 
     fn labelled_functions(&self) -> (Vec<FunctionReading>, usize) {
@@ -138,9 +138,5 @@ impl Watched for Watch {
             }
         });
         described.collect()
-    }
-
-    fn bill(&self, time: Duration) {
-        self.tenant.share.bill(time);
     }
 }

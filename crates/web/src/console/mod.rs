@@ -20,8 +20,8 @@ use self::{charts::Size, history::Histories};
 use crate::{
     Condition, Source, Viewer,
     answer::{Answer, Refusal, json},
+    meter::timed,
     source::Scope,
-    turns::metered,
 };
 
 /// The one route that takes a body.
@@ -76,7 +76,7 @@ async fn polled(
         rest_ms: u128,
         has_disk_fault: bool,
     }
-    let (view, spent) = metered(view).await;
+    let (view, spent) = timed(view).await;
     let rest = (spent * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
     json(&Polled {
         view,

@@ -23,32 +23,42 @@ struct Row<T> {
 
 pub(super) async fn functions(source: &dyn Source, scope: &Scope) -> Table<FunctionReading> {
     let calls = |it: &FunctionReading| it.server_calls + it.client_calls;
-    largest(source, scope, |it| it.functions(), calls).await
+    largest(source, scope, |it, least| it.functions(least), calls).await
 }
 
 pub(super) async fn attached(source: &dyn Source, scope: &Scope) -> Table<AttachedClient> {
-    largest(source, scope, |it| it.attached(), |it| it.pinned_bytes).await
+    let all: Items<AttachedClient> = |it, _| {
+        let clients = it.attached();
+        let count = clients.len();
+        (clients, count)
+    };
+    largest(source, scope, all, |it| it.pinned_bytes).await
 }
+
+/// A tenant's items, of which it may leave out those below a size, and how many it has.
+type Items<T> = fn(&dyn Watched, u64) -> (Vec<T>, usize);
 
 async fn largest<T: Send>(
     source: &dyn Source,
     scope: &Scope,
-    items: fn(&dyn Watched) -> Vec<T>,
+    items: Items<T>,
     size: fn(&T) -> u64,
 ) -> Table<T> {
     let trim = |rows: &mut Vec<Row<T>>| {
         rows.sort_by_key(|row| Reverse(size(&row.item)));
         rows.truncate(CONSOLE_ROWS);
     };
-    let (mut rows, mut count) = (Vec::new(), 0);
+    let (mut rows, mut count, mut least) = (Vec::new(), 0, 0);
     let visit = |watched: &dyn Watched| {
-        for item in items(watched) {
+        let (found, own_count) = items(watched, least);
+        count += own_count;
+        for item in found {
             let tenant = watched.name().to_owned();
             rows.push(Row { tenant, item });
-            count += 1;
         }
-        if rows.len() > 4 * CONSOLE_ROWS {
+        if rows.len() > 2 * CONSOLE_ROWS {
             trim(&mut rows);
+            least = size(&rows[CONSOLE_ROWS - 1].item).saturating_add(1);
         }
     };
     scope.walk(source, visit).await;
