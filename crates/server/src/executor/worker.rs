@@ -52,6 +52,7 @@ pub(crate) struct Worker {
     overloaded: AtomicBool,
     steals: AtomicU64,
     pauses: AtomicU64,
+    turns: AtomicU64,
     idle_ns: AtomicU64,
 }
 
@@ -67,6 +68,7 @@ impl Worker {
             overloaded: AtomicBool::new(false),
             steals: AtomicU64::new(0),
             pauses: AtomicU64::new(0),
+            turns: AtomicU64::new(0),
             idle_ns: AtomicU64::new(0),
         };
         Ok((worker, poll))
@@ -95,6 +97,11 @@ impl Worker {
     /// How often it has had nothing to do.
     pub(super) fn pauses(&self) -> u64 {
         self.pauses.load(Relaxed)
+    }
+
+    /// A count that grows for as long as it runs its tasks.
+    pub fn turns(&self) -> u64 {
+        self.turns.load(Relaxed)
     }
 
     /// How long it has had nothing to do, in all.
@@ -305,6 +312,7 @@ impl Running<'_> {
 
     fn take_turn(&mut self) {
         let started = Instant::now();
+        self.worker.turns.store(self.worker.turns() + 1, Relaxed);
         self.timers.fire(started);
         let started_ns = (started - self.executor.started).as_nanos() as u64;
         self.balance(started_ns);
