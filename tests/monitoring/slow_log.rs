@@ -103,6 +103,24 @@ fn no_password_is_kept_wherever_it_stands() {
 }
 
 #[test]
+fn only_the_operator_sees_which_tenants_it_has_named() {
+    let server = Server::with_password(&EVERYTHING);
+    let mut operator = server.client();
+    for line in [
+        &format!("TENANT LOGIN-SET default guest ROLE read-only PASSWORD {SECRET}"),
+        "TENANT CREATE ann",
+        "TENANT USAGE ann",
+        "TENANT DROP ann",
+    ] {
+        run(&mut operator, line);
+    }
+    let seen = commands(&mut server.login("default/guest", SECRET)).join("\n");
+    assert!(!seen.contains("ann"), "{seen}");
+    assert_has(&seen, "[TENANT DROP (redacted)]");
+    assert_has(commands(&mut operator).join("\n"), "[TENANT DROP ann]");
+}
+
+#[test]
 fn the_settings_change_live() {
     let server = Server::with_password(&["--slowlog-log-slower-than", "-1"]);
     let (mut operator, mut ann) = (server.client(), tenant(&server, "ann", "CPU-LIMIT 20"));

@@ -4,6 +4,7 @@ use hither_commands::{Budget, Error};
 use hither_resp::{Args, parse_integer};
 
 use super::{Admin, misused};
+use crate::tenants::Role;
 
 const USUAL_COUNT: usize = 10;
 
@@ -39,12 +40,14 @@ impl Admin<'_> {
             for number in [entry.id, entry.time_seconds, entry.duration_us] {
                 self.out.integer(number as i64);
             }
-            self.out.array(entry.words.len());
-            entry.words.iter().for_each(|word| self.out.bulk(word));
+            let words = entry.words(self.role == Role::Operator);
+            let length = words.len();
+            self.out.array(length);
+            words.for_each(|word| self.out.bulk(word));
             self.out.bulk(&*entry.address);
             self.out.bulk(&*entry.client_name);
             budget.cover(self.transaction, self.out, 0)?;
-            self.transaction.pace(100 * entry.words.len()).await;
+            self.transaction.pace(100 * length).await;
         }
         Ok(())
     }

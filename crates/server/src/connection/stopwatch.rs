@@ -13,6 +13,7 @@ use super::{member::Member, session::Session};
 use crate::{
     executor::Task,
     monitor::{Event, Fault, SlowEntry},
+    tenants::Role,
 };
 
 /// Under a lower threshold, a command that never yields could count as slow.
@@ -217,7 +218,9 @@ impl Member {
                 &*self.card.ends.peer,
                 &*self.card.details.lock().name.clone(),
             );
-            let entry = SlowEntry::new(spec, args, time_us, client);
+            let mut entry = SlowEntry::new(spec, args, time_us, client);
+            entry.names_tenants =
+                self.role == Role::Operator && matches!(spec.group, Group::Tenant);
             let most_entries = settings.slowlog_max_len.get() as usize;
             (self.seat.tenant.monitor.slow_log.lock()).add(entry, most_entries);
         }

@@ -11,13 +11,16 @@ use super::redaction::public_words;
 
 /// A piece's pointer and length, and what the allocator adds.
 const PIECE_OVERHEAD_BYTES: usize = 40;
+const REDACTED: &[u8] = b"(redacted)";
 
 pub(crate) struct SlowEntry {
     pub id: u64,
     /// When it ended, since 1970.
     pub time_seconds: u64,
     pub duration_us: u64,
-    pub words: Box<[Box<[u8]>]>,
+    words: Box<[Box<[u8]>]>,
+    /// Whether the operator has named tenants in it, which its own tenant's further logins must not learn.
+    pub names_tenants: bool,
     pub address: Box<str>,
     pub client_name: Box<str>,
 }
@@ -29,7 +32,7 @@ impl SlowEntry {
             _ if index + 1 == SLOW_WORDS && args.len() > SLOW_WORDS => {
                 format!("... ({} more arguments)", args.len() - index).into_bytes()
             }
-            _ if index >= public => b"(redacted)".to_vec(),
+            _ if index >= public => REDACTED.to_vec(),
             ..=SLOW_WORD_BYTES => word.to_vec(),
             bytes => {
                 let rest = format!("... ({} more bytes)", bytes - SLOW_WORD_BYTES);
@@ -44,9 +47,20 @@ impl SlowEntry {
                 .map_or(0, |it| it.as_secs()),
             duration_us,
             words: words.map(Vec::into_boxed_slice).collect(),
+            names_tenants: false,
             address: client.0.into(),
             client_name: client.1.into(),
         }
+    }
+
+    /// The command's words, as a login may see them.
+    pub fn words(&self, is_operator: bool) -> impl ExactSizeIterator<Item = &[u8]> {
+        let is_hidden = self.names_tenants && !is_operator;
+        let words = self.words.iter().enumerate();
+        words.map(move |(index, word)| match index {
+            2.. if is_hidden => REDACTED,
+            _ => &**word,
+        })
     }
 
     fn held_bytes(&self) -> usize {
