@@ -48,6 +48,10 @@ fn build() -> Result<(), Box<dyn Error>> {
     let target = output.join("target");
     let built = toolchain::cargo_build(&root.join("guest/Cargo.toml"), &root)?
         .env(toolchain::C_COMPILER, toolchain::find_clang()?)
+        // These are meant for this machine. Clang refuses such flags as `-march` for WebAssembly.
+        .env_remove("CFLAGS")
+        // A directory that is configured for all builds is locked by the one that waits for this.
+        .env("CARGO_BUILD_BUILD_DIR", &target)
         .args(["--locked", "--target-dir"])
         .arg(&target)
         .output()?;
