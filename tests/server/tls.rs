@@ -136,6 +136,8 @@ fn plain_text_and_stalled_handshakes_disturb_no_other_client() {
 #[test]
 fn files_that_do_not_fit_are_named_at_the_start() {
     let (own, other) = (Identity::new(), Identity::new());
+    let key_text = fs::read_to_string(own.path("key")).unwrap();
+    let (pasted, secret) = (format!("\n{key_text}"), key_text.lines().nth(1).unwrap());
     let faults = [
         (
             own.path("absent"),
@@ -149,10 +151,14 @@ fn files_that_do_not_fit_are_named_at_the_start() {
             "holds no unencrypted PEM private key",
         ),
         (own.path("cert"), other.path("key"), "with that certificate"),
+        (own.path("cert"), pasted, "give its path"),
     ];
     for (certificate, key, wanted) in faults {
         let message = launch(&certificate, &key).start().unwrap_err().to_string();
-        assert!(message.contains(wanted), "{message}");
+        assert!(
+            message.contains(wanted) && !message.contains(secret),
+            "{message}"
+        );
     }
 }
 
@@ -167,6 +173,10 @@ fn a_new_certificate_needs_no_restart_and_a_bad_one_changes_nothing() {
     };
     let half = format!("CONFIG SET tls-cert {}", new.path("cert"));
     assert!(refused(&mut server.client(), &half).contains("with that certificate"));
+    let pipe = new.path("pipe");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &*pipe, rustix::fs::Mode::RWXU).unwrap();
+    let error = refused(&mut server.client(), &format!("CONFIG SET tls-key {pipe}"));
+    assert!(error.ends_with("pipe is no regular file"), "{error}");
     let mut earlier = old.connect(&server);
     assert!(answers(&mut earlier));
 

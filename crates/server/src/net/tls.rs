@@ -33,11 +33,21 @@ pub(crate) struct TlsAcceptor {
     signer: Background,
 }
 
+/// How errors name a file. A key that was given in place of its path must not reach the log.
+fn name_file(what: &str, path: &Path) -> Result<String, String> {
+    match path.to_string_lossy() {
+        text if text.contains("-----BEGIN") => Err(format!(
+            "the TLS {what} is given as PEM text; put that in a file, and give its path"
+        )),
+        path => Ok(format!("the TLS {what} {path}")),
+    }
+}
+
 impl TlsIdentity {
     /// Reads a certificate chain and its key, both in PEM.
     fn load(certificate: &Path, key: &Path) -> Result<Self, String> {
         let read = |what: &str, path: &Path| {
-            let named = format!("the TLS {what} {}", path.display());
+            let named = name_file(what, path)?;
             let text =
                 std::fs::read(path).map_err(|error| format!("cannot read {named}: {error}"))?;
             Ok::<_, String>((
@@ -79,7 +89,15 @@ impl TlsAcceptor {
 
     /// Reads another identity, off the workers.
     pub async fn load(&self, certificate: PathBuf, key: PathBuf) -> Result<TlsIdentity, String> {
-        let load = move || TlsIdentity::load(&certificate, &key);
+        let load = move || {
+            // A pipe or a device could keep this thread, and with it every handshake, for good.
+            for (what, path) in [("certificate", &certificate), ("key", &key)] {
+                if path.metadata().is_ok_and(|it| !it.is_file()) {
+                    return Err(format!("{} is no regular file", name_file(what, path)?));
+                }
+            }
+            TlsIdentity::load(&certificate, &key)
+        };
         self.signer.run(load).await
     }
 
