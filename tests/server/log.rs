@@ -69,6 +69,30 @@ fn a_client_cannot_flood_it_or_hide_other_lines() {
     assert_eq!(lines(&log, "refused a login").len(), 1);
 }
 
+#[test]
+fn neither_a_tenant_nor_a_change_of_level_hides_the_operators_changes() {
+    let mut server = Server::with_password(&["--log-format", "json"]);
+    let change = |_| ("CONFIG", "SET", "maxmemory-policy", "noeviction");
+    let flood = 0..2 * LOG_BURST_LINES as usize;
+    for_each(&mut tenant(&server, "shop", ""), flood, change);
+    for line in [
+        "CONFIG SET maxclients 50",
+        "CONFIG SET log-level off spin-us 1",
+        "CONFIG SET spin-us 2",
+        "CONFIG SET spin-us 3 log-level info",
+    ] {
+        run(&mut server.client(), line);
+    }
+    server.stop().unwrap();
+
+    let log = server.log();
+    let quotas = lines(&log, "changed a tenant's quotas");
+    assert_eq!(quotas.last().unwrap()["tenant"], "default");
+    let settings = lines(&log, "changed a setting");
+    let values = Vec::from_iter(settings.iter().map(|it| it["value"].as_str().unwrap()));
+    assert_eq!(values, ["off", "1", "3", "info"]);
+}
+
 /// A server whose standard error is a pipe that only the test reads.
 struct Piped(Child);
 

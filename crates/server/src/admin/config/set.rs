@@ -7,8 +7,11 @@ use hither_resp::Args;
 
 use super::{Entry, Source};
 use crate::{
-    LivePath, Setting, Settings,
-    admin::{Admin, tenant_changes::Changes},
+    LivePath, LogLevel, Setting, Settings,
+    admin::{
+        Admin,
+        tenant_changes::{Changes, audit},
+    },
     net::TlsIdentity,
     tenants::Role,
 };
@@ -34,16 +37,18 @@ impl Admin<'_> {
                 _ => self.shared.tenants.apply(self.tenant, &change),
             };
             changed.map_err(Error::new)?;
-            tracing::info!(tenant = self.tenant.name, "changed a tenant's quotas");
         }
         let current = &self.shared.settings;
-        for (setting, source) in plan.settings {
-            let value = source.value(setting);
-            tracing::info!(target: crate::OPERATOR_LOG, name = setting.name(),
-                value = value.text(),
-                "changed a setting"
-            );
-            current.value(setting).assign(value);
+        // A change of the level is logged, with the rest, if either level shows it.
+        let was_logging = current.log_level.get() >= LogLevel::Info;
+        if was_logging {
+            self.record(&plan);
+        }
+        for (setting, source) in &plan.settings {
+            current.value(*setting).assign(source.value(*setting));
+        }
+        if !was_logging {
+            self.record(&plan);
         }
         if let (Some(acceptor), Some(identity)) = (&self.shared.tls, identity) {
             acceptor.present(identity);
@@ -53,6 +58,20 @@ impl Admin<'_> {
         }
         self.out.ok();
         Ok(())
+    }
+
+    /// Tenants' changes are rationed, and must not use up the lines for the operator's.
+    fn record(&self, plan: &Plan) {
+        const QUOTAS: &str = "changed a tenant's quotas";
+        match (&plan.quotas, self.role) {
+            (None, _) => {}
+            (_, Role::Operator) => audit(QUOTAS, &self.tenant.name, None),
+            _ => tracing::info!(tenant = self.tenant.name, "{QUOTAS}"),
+        }
+        for (setting, source) in &plan.settings {
+            let (name, value) = (setting.name(), source.value(*setting).text());
+            tracing::info!(target: crate::OPERATOR_LOG, name, value, "changed a setting");
+        }
     }
 
     fn plan(&self, words: Args<'_>) -> Result<Plan, Error> {
