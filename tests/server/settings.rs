@@ -28,9 +28,11 @@ fn a_flag_overrides_its_variable_which_overrides_the_file() {
         .map(|name| settings.field(name).unwrap().as_str().unwrap());
     assert_eq!(values, ["3", "2", "67108864", "no"]);
     assert!(!format!("{settings:?}").contains("password"));
+    assert!(!server.log().contains("WARN"), "{}", server.log());
 
     let server = with_file(file, Launch::hither(BINARY).password("from the variable")).unwrap();
     assert!(server.connect().is_ok());
+    assert!(server.log().contains("HITHER_PASSWORD overrides"));
     assert!(
         server
             .options()
@@ -56,12 +58,15 @@ fn a_fault_in_the_file_is_named_with_its_line_and_never_shows_the_password() {
         ("[server]\nworkers = 1", "line 1: `server`"),
         ("password = hunter2", "line 1"),
         ("password = 1_000", "line 1: put the password in quotes"),
-        ("password = ''", "password must have 1 to 512 bytes"),
+        (
+            "password = ''",
+            "line 1: the password must have 1 to 512 bytes",
+        ),
         ("port 6379", "A line of TOML looks like"),
         ("fsync = 'often'", "it is one of always, everysec, never"),
         (
             "pin = 'maybe'",
-            "`pin` cannot be \"maybe\": value was not a boolean",
+            "`pin` cannot be \"maybe\": it is yes or no",
         ),
         ("maxmemory = '1gb'", "the nearest is `memory`"),
         (
@@ -121,4 +126,10 @@ fn the_file_takes_redis_names_and_the_packaged_one_works() {
         let setting = hither_server::Setting::find(name).expect(name);
         setting.parse(value.trim_matches('"')).expect(name);
     }
+}
+
+#[test]
+fn more_memory_than_there_is_gets_a_warning_before_the_server_is_ready() {
+    let log = Server::hither(&["--memory", "4Ti"]).log();
+    assert!(log.contains("WARN  --memory is more than"), "{log}");
 }

@@ -47,6 +47,9 @@ pub enum StartError {
 fn listening_advice(cause: &io::Error, flag: &str) -> String {
     match cause.kind() {
         io::ErrorKind::AddrInUse => format!(". Stop what is there, or choose another with {flag}"),
+        io::ErrorKind::AddrNotAvailable if flag == "--metrics-port" => {
+            ". Give --metrics-bind, or without it --bind, an address of this machine".to_owned()
+        }
         io::ErrorKind::AddrNotAvailable => ". Give --bind an address of this machine".to_owned(),
         io::ErrorKind::PermissionDenied => {
             format!(". This user may not listen there; choose another with {flag}")

@@ -15,7 +15,7 @@ use std::{
 
 use clap::{
     ArgAction,
-    builder::{BoolishValueParser, EnumValueParser, PathBufValueParser, TypedValueParser},
+    builder::{EnumValueParser, PathBufValueParser, TypedValueParser},
     value_parser,
 };
 use hither_limits::{KIB, MIB};
@@ -64,18 +64,18 @@ declare! {
         pub engine_cache: Option<PathBuf>,
         /// Pin each worker to one of the cores that the process may use
         #[arg(long, env = "HITHER_PIN", value_name = "yes|no", default_value = "no", num_args = 0..=1,
-              default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+              default_missing_value = "yes", action = ArgAction::Set, value_parser = parse_switch)]
         pub pin: bool,
         /// Let idle workers take connections from busy ones
         #[arg(long, env = "HITHER_STEAL", value_name = "yes|no", default_value = "yes", action = ArgAction::Set,
-              value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+              value_parser = parse_switch)]
         pub steal: bool,
         /// Poll for this many microseconds before sleeping, which trades CPU time for latency
         #[arg(long, env = "HITHER_SPIN_US", value_name = "N", default_value = "0", value_parser = live(value_parser!(u32).range(..=1_000_000)))]
         pub spin_us: Live<u32>,
         /// Never sleep: each worker takes a whole core, for the lowest latency on every transport
         #[arg(long, env = "HITHER_BUSY_POLL", value_name = "yes|no", default_value = "no", num_args = 0..=1,
-              default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+              default_missing_value = "yes", action = ArgAction::Set, value_parser = parse_switch)]
         pub busy_poll: bool,
         /// Also take requests in UDP packets, which are not encrypted, on this port and one more for each further worker; 0 picks free ones
         #[arg(long, env = "HITHER_UDP_PORT", value_name = "PORT")]
@@ -107,11 +107,11 @@ declare! {
         pub metrics_bind: Option<IpAddr>,
         /// Speak HTTPS on the metrics port, with --tls-cert and --tls-key
         #[arg(long, env = "HITHER_METRICS_TLS", value_name = "yes|no", default_value = "no", num_args = 0..=1,
-              default_missing_value = "yes", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+              default_missing_value = "yes", action = ArgAction::Set, value_parser = parse_switch)]
         pub metrics_tls: bool,
         /// Offer the web console on the metrics port
         #[arg(long, env = "HITHER_CONSOLE", value_name = "yes|no", default_value = "yes", action = ArgAction::Set,
-              value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+              value_parser = parse_switch)]
         pub console: bool,
         /// SLOWLOG keeps commands that take this many microseconds; 0 keeps all, and -1 none
         #[arg(long, env = "HITHER_SLOWLOG_LOG_SLOWER_THAN", value_name = "MICROSECONDS", default_value = "10000",
@@ -138,7 +138,14 @@ impl Settings {
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        self.memory.unwrap_or_else(|| available_bytes() / 4 * 3)
+        let available_bytes = available_bytes();
+        if self.memory.is_some_and(|bytes| bytes > available_bytes) {
+            tracing::warn!(
+                available_bytes,
+                "--memory is more than the machine or the cgroup has, so the kernel may end the server before it refuses a write"
+            );
+        }
+        self.memory.unwrap_or(available_bytes / 4 * 3)
     }
 }
 
@@ -150,6 +157,14 @@ fn parse_address(text: &str) -> Result<IpAddr, String> {
     found
         .map(|it| it.ip())
         .ok_or("it is neither an IP address nor a known host name".to_owned())
+}
+
+fn parse_switch(text: &str) -> Result<bool, &'static str> {
+    match &*text.to_ascii_lowercase() {
+        "yes" | "y" | "true" | "t" | "on" | "1" => Ok(true),
+        "no" | "n" | "false" | "f" | "off" | "0" => Ok(false),
+        _ => Err("it is yes or no"),
+    }
 }
 
 fn parse_memory(text: &str) -> Result<usize, String> {

@@ -1,7 +1,7 @@
 //! Amounts of memory as people write them.
 
-/// Reads a size such as `1048576`, `64mb`, `1.5 GB` or `2GiB`. As in Redis, `mb` is 2^20 and a bare
-/// `m` is 10^6.
+/// Reads a size such as `1048576`, `64mb`, `1.5 GB`, `2GiB` or `2Gi`. As in Redis, `mb` is 2^20 and a
+/// bare `m` is 10^6.
 pub fn parse_size(text: &str) -> Result<usize, String> {
     let invalid =
         || "a size is a number with an optional unit, such as 1048576, 64mb or 2GiB".to_owned();
@@ -18,7 +18,7 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
     };
     let unit_bytes = match unit.trim_start() {
         "" | "b" if !number.contains('.') => Some(1),
-        unit => match unit.strip_suffix("ib").or_else(|| unit.strip_suffix('b')) {
+        unit => match unit.strip_suffix("ib").or(unit.strip_suffix(['b', 'i'])) {
             Some(letter) => power(letter).map(|power| 1024u64.pow(power)),
             None => power(unit).map(|power| 1000u64.pow(power)),
         },
@@ -56,8 +56,10 @@ mod tests {
             sizes,
             [1 << 20, 64 << 20, 64 << 20, 2 << 30, 3 << 29, 3000, 7].map(Ok)
         );
+        assert_eq!(parse_size("8Gi"), Ok(8 << 30));
         for text in [
             "",
+            "8i",
             "mb",
             "-1",
             "1.5",

@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Command, FromArgMatches};
+use hither_limits::connections::PASSWORD_BYTES;
 use hither_server::{Setting, Settings};
 use toml::{Spanned, Value};
 
@@ -77,6 +78,10 @@ impl File {
         let Some(setting) = setting else {
             // As a number, 0x10 and 1_000 would silently become other passwords.
             let password = value.as_str().context("put the password in quotes")?;
+            ensure!(
+                (1..=PASSWORD_BYTES).contains(&password.len()),
+                "the password must have 1 to {PASSWORD_BYTES} bytes"
+            );
             self.password = Some(password.to_owned());
             return Ok(self);
         };

@@ -6,7 +6,13 @@ mod log;
 mod ready;
 mod supervisor;
 
-use std::{cell::RefCell, env, io::Write, os::unix::ffi::OsStringExt, path::PathBuf};
+use std::{
+    cell::RefCell,
+    env,
+    io::Write,
+    os::unix::ffi::OsStringExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use hither_server::{LogFormat, Server, Settings};
@@ -43,20 +49,10 @@ pub fn run(args: Args) -> Result<()> {
     let mut format = args.settings.log_format;
     let outcome = configure(&args).and_then(|(settings, filed_password)| {
         format = settings.log_format;
-        let _log = Log::start(settings.log_level.clone(), format)?;
+        let log = Log::start(settings.log_level.clone(), format)?;
         environment::warn_of_unknown_variables();
-        if let Some(path) = args.config.as_ref().filter(|_| filed_password.is_some())
-            && config_file::is_readable_by_all(path)
-        {
-            let file = path.display();
-            tracing::warn!(%file, "every user can read the password in this file; chmod o-r it");
-        }
-        let password = env::var_os("HITHER_PASSWORD").filter(|password| !password.is_empty());
-        let password = password.map(OsStringExt::into_vec);
-        serve(
-            &settings,
-            password.or(filed_password.map(String::into_bytes)),
-        )
+        let password = choose_password(args.config.as_deref().zip(filed_password));
+        serve(&settings, password, &log)
     });
     outcome.map_err(|error| match format {
         LogFormat::Text => error,
@@ -76,7 +72,25 @@ fn configure(args: &Args) -> Result<(Settings, Option<String>)> {
     }
 }
 
-fn serve(settings: &Settings, password: Option<Vec<u8>>) -> Result<()> {
+/// The operator's password: that of the variable, or else that of the file.
+fn choose_password(filed: Option<(&Path, String)>) -> Option<Vec<u8>> {
+    let variable = env::var_os("HITHER_PASSWORD").filter(|password| !password.is_empty());
+    let variable = variable.map(OsStringExt::into_vec);
+    let Some((path, filed)) = filed else {
+        return variable;
+    };
+    let file = path.display();
+    if config_file::is_readable_by_all(path) {
+        tracing::warn!(%file, "every user can read the password in this file; chmod o-r it");
+    }
+    // The other subcommands log in with that variable, so a shell may still have an old password.
+    if variable.as_ref().is_some_and(|it| it != filed.as_bytes()) {
+        tracing::warn!(%file, "HITHER_PASSWORD overrides the password in this file");
+    }
+    variable.or(Some(filed.into_bytes()))
+}
+
+fn serve(settings: &Settings, password: Option<Vec<u8>>, log: &Log) -> Result<()> {
     let signals = RefCell::new(Signals::new([SIGINT, SIGTERM])?);
     // Neither is a reason to stop serving: a file that reaches its limit is only a full disk, and a
     // hang-up comes from a closed terminal or a tool that rotates logs.
@@ -108,6 +122,8 @@ fn serve(settings: &Settings, password: Option<Vec<u8>>) -> Result<()> {
     );
     bar.finish_and_clear();
     let server = server?;
+    // Whoever waits for the start can then read all of its warnings.
+    log.flush();
     supervisor::notify("READY=1");
     let message = ready::message(&server, settings, password.is_some());
     // The server is of use even where nobody reads its output.

@@ -18,7 +18,7 @@ use tracing::{
 pub use self::line::Line;
 use self::outbox::Outbox;
 
-/// How long a process that is ending waits for its last lines to be read.
+/// How long a start or an end waits for the lines so far to be read.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Writes out what is queued when it is dropped.
@@ -35,7 +35,8 @@ impl Log {
             level,
             outbox: outbox.clone(),
         })?;
-        let usual_hook = env::var_os("RUST_BACKTRACE").map(|_| panic::take_hook());
+        let wants_backtrace = env::var_os("RUST_BACKTRACE").is_some_and(|it| it != "0");
+        let usual_hook = wants_backtrace.then(panic::take_hook);
         panic::set_hook(Box::new(move |panic| {
             let thread = thread::current();
             let thread = thread.name().unwrap_or_default();
@@ -53,11 +54,16 @@ impl Log {
         }));
         Ok(Self(outbox))
     }
+
+    /// Waits a little for what is queued to be written.
+    pub fn flush(&self) {
+        self.0.flush(PATIENCE);
+    }
 }
 
 impl Drop for Log {
     fn drop(&mut self) {
-        self.0.flush(PATIENCE);
+        self.flush();
     }
 }
 
