@@ -1,6 +1,6 @@
 //! What all subcommands have in common: exit codes, advice, JSON and completions.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, io::ErrorKind, os::unix::net::UnixDatagram, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
@@ -35,6 +35,10 @@ fn each_kind_of_failure_has_its_code_and_says_what_to_do() {
     succeed(&mut run("tenant create shop --password p"));
 
     assert_exit(&mut run("tenant drop nobody"), 1, "no such tenant");
+    let mistyped = "config set spin-us 1 Snapshot_Aftr 1mb";
+    assert_exit(&mut run(mistyped), 1, "the nearest is `snapshot-after`");
+    assert_exit(&mut run("serve --requirepass p"), 2, "in HITHER_PASSWORD");
+    assert_exit(&mut run("bench --connections 0"), 2, "at least 1");
     assert_exit(&mut run("tenant lsit"), 2, "'list'");
     assert_exit(&mut run("tenant list --url nonsense://"), 2, "invalid URL");
     assert_exit(&mut run("serve --port 0 --config bad.toml"), 2, "`port`");
@@ -76,6 +80,40 @@ fn each_kind_of_failure_has_its_code_and_says_what_to_do() {
     }
     let shop = server.url().replace("://", "://shop:p@");
     assert_exit(run("backup file").env("HITHER_URL", shop), 5, "NOPERM");
+}
+
+#[test]
+fn a_reader_that_has_left_changes_no_exit_code() {
+    let (directory, server) = (tempfile::tempdir().unwrap(), Server::with_password(&[]));
+    for (line, code) in [
+        ("fn new limiter --lang js", 0),
+        ("fn list", 0),
+        ("tenant list", 0),
+        ("tenant drop nobody", 1),
+    ] {
+        let (_, pipe) = std::io::pipe().unwrap();
+        let mut command = hither(directory.path(), &server.url(), line);
+        command.stdout(pipe.try_clone().unwrap()).stderr(pipe);
+        assert_eq!(command.status().unwrap().code(), Some(code), "{line}");
+    }
+}
+
+#[test]
+fn a_private_server_tells_the_commands_supervisor_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let (here, path) = (directory.path(), directory.path().join("notify"));
+    let supervisor = UnixDatagram::bind(&path).unwrap();
+    supervisor.set_nonblocking(true).unwrap();
+    succeed(
+        cli()
+            .args(["fn", "new", "limiter", "--lang", "c"])
+            .current_dir(here),
+    );
+    let mut test = cli();
+    test.args(["fn", "test", "limiter"]).current_dir(here);
+    succeed(test.env("NOTIFY_SOCKET", &path));
+    let silence = supervisor.recv(&mut [0; 64]).unwrap_err();
+    assert_eq!(silence.kind(), ErrorKind::WouldBlock);
 }
 
 #[test]

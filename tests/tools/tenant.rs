@@ -105,6 +105,34 @@ fn a_login_is_set_and_dropped() {
 }
 
 #[test]
+fn a_password_may_come_on_standard_input() {
+    let server = Server::with_password(&[]);
+    let with_input = |words: &str, input: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, input).unwrap();
+        let mut command = tenant(&server, &format!("{words} --password -"));
+        command.stdin(file.reopen().unwrap());
+        command
+    };
+    for (words, input, user, password) in [
+        ("create shop", "one\n", "shop", "one"),
+        ("set shop", "\u{feff}t w o \r\nmore", "shop", "t w o "),
+        (
+            "login-set shop web --role full",
+            "three",
+            "shop/web",
+            "three",
+        ),
+    ] {
+        succeed(&mut with_input(words, input));
+        server.login(user, password);
+    }
+    for input in [String::new(), "x".repeat(5000)] {
+        assert!(fail(&mut with_input("set shop", &input)).contains("1 to 512 bytes"));
+    }
+}
+
+#[test]
 fn failures_say_what_is_wrong() {
     let server = Server::with_password(&[]);
     for (words, expected) in [

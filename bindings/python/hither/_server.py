@@ -81,6 +81,8 @@ class Server:
     def _spawn(self, flags: list[str], directory: str) -> str:
         """Returns the address on which the server is ready."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("HITHER_")}
+        # A supervisor would take the server's start and stop for this program's.
+        environment.pop("NOTIFY_SOCKET", None)
         environment |= {"HITHER_PASSWORD": self.password, _command.PRIVATE: directory}
         with open(os.path.join(directory, "log"), "a+", errors="replace") as log:
             # In a session of its own, so that Ctrl-C in a terminal or a notebook spares the data.

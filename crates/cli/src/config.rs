@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use hither_client::{Client, Error};
 use serde_json::json;
 
-use crate::{exit::Exit, output::Output, target::Target};
+use crate::{exit::Exit, output::Output, target::Target, usage::nearest};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +56,8 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut client = args.target.connect()?;
     if let Action::Set { words } = &args.action {
-        client.command(("CONFIG", "SET", words))?;
+        let outcome = client.command(("CONFIG", "SET", words));
+        outcome.map_err(|error| explain(error, &mut client, &patterns))?;
     }
     let settings: BTreeMap<String, String> = client.query(("CONFIG", "GET", &patterns))?;
     ensure!(
@@ -66,4 +68,17 @@ pub fn run(args: Args) -> Result<()> {
     let line = |(name, value)| format!("{name:width$}  {value}").trim_end().to_owned();
     let text = Vec::from_iter(settings.iter().map(line)).join("\n");
     Ok(args.output.result(text, json!(settings))?)
+}
+
+/// The server words an unknown name as Redis does, which does not say what may have been meant.
+fn explain(error: Error, client: &mut Client, names: &[String]) -> anyhow::Error {
+    if error.to_string().starts_with("ERR Unknown option")
+        && let Ok(known) = client.query::<BTreeMap<String, String>>(("CONFIG", "GET", "*"))
+        && let Some(name) = (names.iter().map(|name| name.to_ascii_lowercase()))
+            .find(|name| !known.contains_key(name))
+    {
+        let nearest = nearest(&name, known.keys().map(String::as_str));
+        return anyhow!("this login sees no setting `{name}`; the nearest is `{nearest}`");
+    }
+    error.into()
 }

@@ -24,7 +24,7 @@ use std::io::Write;
 use clap::{Parser, Subcommand};
 pub use invocation::Invocation;
 
-use crate::exit::Exit;
+use crate::{exit::Exit, output::tell};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +92,10 @@ pub fn main(invocation: Invocation) -> u8 {
         Err(error) => {
             let _ = error.print();
             if let Some(variable) = usage::variable_behind(&error) {
-                tell(&format!("That value is in the variable {variable}."));
+                tell!("That value is in the variable {variable}.");
+            }
+            if usage::is_about_a_password(&error) {
+                tell!("Put the password in HITHER_PASSWORD, since other users can see a flag.");
             }
             u8::from(error.use_stderr()) * Exit::Usage as u8
         }
@@ -105,12 +108,7 @@ pub fn main(invocation: Invocation) -> u8 {
 fn fail(error: &anyhow::Error) -> u8 {
     let message = format!("{error:#}");
     if !message.is_empty() {
-        tell(&format!("error: {message}"));
+        tell!("error: {message}");
     }
     Exit::of(error) as u8
-}
-
-/// `eprintln!` would panic if nobody reads, and lose the exit code.
-fn tell(message: &str) {
-    let _ = writeln!(std::io::stderr(), "{message}");
 }

@@ -1,4 +1,5 @@
-//! Standard output, whose reader may stop early, as `head` does. `println!` would panic then.
+//! Standard output and standard error, whose reader may stop early, as `head` does. `println!` and
+//! `eprintln!` would panic then.
 
 use std::io::{self, ErrorKind, Write};
 
@@ -11,6 +12,15 @@ pub fn print(text: impl AsRef<str>) -> io::Result<()> {
         outcome => outcome,
     }
 }
+
+/// Prints a line on standard error, if it can.
+macro_rules! tell {
+    ($($format:tt)*) => {{
+        let line = format!($($format)*) + "\n";
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }};
+}
+pub(crate) use tell;
 
 /// The flag that chooses between output for people and for programs.
 #[derive(Clone, Copy, clap::Args)]

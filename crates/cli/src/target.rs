@@ -43,7 +43,6 @@ impl Target {
     /// Connects with a variation on [`Self::options`].
     pub fn connect_with(options: &Options) -> Result<Client> {
         options.connect().map_err(|error| match error {
-            Error::Login(reply) if reply.code() == "DENIED" => Exit::Refused.because(reply),
             Error::Login(_) if !options.has_password() => Exit::Refused
                 .because("the server wants a password; set HITHER_PASSWORD, or put it in --url"),
             Error::Login(reply) if reply.code() == "WRONGPASS" => Exit::Refused.because(

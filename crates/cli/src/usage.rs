@@ -2,7 +2,7 @@
 
 use std::env;
 
-use clap::error::{ContextKind, Error};
+use clap::error::{ContextKind, Error, ErrorKind};
 
 /// The variable that a refused value came from. The parser names only the flag, which nobody typed.
 pub fn variable_behind(error: &Error) -> Option<String> {
@@ -11,6 +11,13 @@ pub fn variable_behind(error: &Error) -> Option<String> {
     let variable = format!("HITHER_{}", name.to_ascii_uppercase().replace('-', "_"));
     let value = error.get(ContextKind::InvalidValue)?.to_string();
     (env::var(&variable).ok()? == value).then_some(variable)
+}
+
+/// Whether a password was given with a flag that Redis's programs have and this command lacks.
+pub fn is_about_a_password(error: &Error) -> bool {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    let flags = ["--password", "--requirepass", "--pass", "-a"];
+    error.kind() == ErrorKind::UnknownArgument && flag.is_some_and(|it| flags.contains(&&*it))
 }
 
 /// The name that a mistyped one was most likely meant to be.

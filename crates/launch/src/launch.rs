@@ -12,7 +12,8 @@ use crate::{Error, Server, process::Process, valkey_program};
 
 const PORT_ATTEMPTS: usize = 5;
 
-/// A server that has not started yet. It inherits none of this process's `HITHER_*` variables.
+/// A server that has not started yet. It inherits none of this process's `HITHER_*` variables, nor
+/// its supervisor, which would take that server's start and stop for this process's.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     hither: Option<PathBuf>,
@@ -97,7 +98,7 @@ impl Launch {
         }
         command.args(self.address.map(|it| format!("--bind={it}")));
         for (name, _) in std::env::vars_os() {
-            if name.as_encoded_bytes().starts_with(b"HITHER_") {
+            if name.as_encoded_bytes().starts_with(b"HITHER_") || name == "NOTIFY_SOCKET" {
                 command.env_remove(name);
             }
         }

@@ -25,7 +25,6 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A server's --dir, or a file from `hither backup`
-    #[arg(value_name = "DIR")]
     path: PathBuf,
     #[command(flatten)]
     output: Output,

@@ -8,7 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use hither_load::{Generator, Plan, Tenants, Until};
 
-use crate::{output::print, target::Target};
+use crate::{
+    exit::Exit,
+    output::{print, tell},
+    target::Target,
+};
 
 const EXAMPLES: &str = "\
 It writes keys that start with \"bench\" (for khop, keys of 4 bytes), replaces the library that it
@@ -105,7 +109,7 @@ pub fn run(args: Args) -> Result<()> {
         interface: args.interface.clone(),
         ..Plan::default()
     };
-    plan.check()?;
+    plan.check().map_err(|error| Exit::Usage.because(error))?;
     let workload = args.workload.build(args.tenants.unwrap_or(1))?;
     let (mut client, options) = (args.target.connect()?, args.target.options()?);
     let quota = args.tenant_memory.as_ref().map(|size| ("MEMORY", size));
@@ -118,7 +122,7 @@ pub fn run(args: Args) -> Result<()> {
         .map_or(std::slice::from_ref(&options), Tenants::logins);
     let mut generator = Generator::connect(logins, &plan)?;
 
-    let progress = |what: &str| (!args.json).then(|| eprintln!("{what}"));
+    let progress = |what: &str| (!args.json).then(|| tell!("{what}"));
     progress("Loading the data...");
     match &tenants {
         Some(tenants) => tenants.prepare(&*workload),
@@ -132,7 +136,7 @@ pub fn run(args: Args) -> Result<()> {
     )?;
     let report = generator.run(&*workload, Until::Elapsed(args.seconds))?;
     if let Some(warning) = summary::overload(&args, &report) {
-        eprintln!("{warning}");
+        tell!("{warning}");
     }
     let summary = if args.json {
         summary::json

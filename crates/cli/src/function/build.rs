@@ -12,7 +12,7 @@ use super::{
     language::{self, Library, script::SOURCE_MAP_COMMENT},
     project::{Language, Project, within},
 };
-use crate::output::Output;
+use crate::output::{Output, tell};
 
 /// Builds a library into a file for FUNCTION LOAD
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     let (name, size) = (&library.name, library.size());
-    eprintln!(
+    tell!(
         "Built the library {name} ({size}). `hither fn deploy` or FUNCTION LOAD takes this file:"
     );
     let path = path.display().to_string();

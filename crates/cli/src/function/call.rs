@@ -12,7 +12,11 @@ use super::{
     logs::Reader,
     show::{data, printable, show},
 };
-use crate::{exit::Exit, output::Output, target::Target};
+use crate::{
+    exit::Exit,
+    output::{Output, tell},
+    target::Target,
+};
 
 /// Calls a function and shows its reply
 #[derive(clap::Args)]
@@ -61,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     entries
         .iter()
         .flatten()
-        .for_each(|entry| eprintln!("{}", entry.show()));
+        .for_each(|entry| tell!("{}", entry.show()));
     let reply = reply.map_err(|error| {
         let exit = Exit::of_client(&error).unwrap_or(Exit::Failure);
         exit.because(printable(&error.to_string()))

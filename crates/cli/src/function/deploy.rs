@@ -10,7 +10,10 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{language, list, project::Project};
-use crate::{output::Output, target::Target};
+use crate::{
+    output::{Output, tell},
+    target::Target,
+};
 
 /// Polling works on every file system, and with editors that replace a file instead of writing it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(150);
@@ -47,9 +50,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let built_from = stamps(&arguments.path);
         if let Err(error) = deploy(arguments, &mut deployed) {
             deployed = None;
-            eprintln!("error: {error:#}");
+            tell!("error: {error:#}");
         }
-        eprintln!("Watching {} for changes.", arguments.path.display());
+        tell!("Watching {} for changes.", arguments.path.display());
         wait_for_change(&arguments.path, &built_from);
     }
 }

@@ -5,7 +5,10 @@ use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use hither_client::{Client, Value};
 use serde_json::json;
 
-use crate::{output::print, target::Target};
+use crate::{
+    output::{print, tell},
+    target::Target,
+};
 
 /// Lists the functions that a server has loaded
 #[derive(clap::Args)]
@@ -86,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         )?)?);
     }
     if functions.is_empty() {
-        eprintln!("There are no such libraries. `hither fn deploy` loads one.");
+        tell!("There are no such libraries. `hither fn deploy` loads one.");
         return Ok(());
     }
     let mut table = Table::new();

@@ -148,7 +148,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn reconnect(client: &mut Client) -> Result<()> {
-    eprintln!("The connection was lost. Waiting for the server.");
+    crate::output::tell!("The connection was lost. Waiting for the server.");
     loop {
         thread::sleep(POLL_INTERVAL);
         match client.reconnect() {

@@ -15,7 +15,10 @@ mod text;
 
 use std::path::PathBuf;
 
-use crate::{output::Output, target::Target};
+use crate::{
+    output::{Output, tell},
+    target::Target,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,7 +80,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
             target
                 .connect()?
                 .command(("FUNCTION", "DELETE", &library))?;
-            eprintln!("Deleted the library {library}.");
+            tell!("Deleted the library {library}.");
             Ok(output.data(serde_json::json!({"library": library}))?)
         }
         Command::Compile {

@@ -9,7 +9,7 @@ use hither_limits::functions::NAME_BYTES;
 use serde_json::json;
 
 use super::{project::Language, sdk};
-use crate::output::Output;
+use crate::output::{Output, tell};
 
 /// Stands for the library's name in the templates.
 const PLACEHOLDER: &str = "my_library";
@@ -65,11 +65,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         &directory.join(sdk::DIRECTORY),
         &sdk::files(arguments.lang)?,
     )?;
-    eprintln!(
+    tell!(
         "Made the library {name} in {shown}, with a rate limiter to start from. In that directory:"
     );
-    eprintln!("    hither fn test      runs tests/hit.cases against a private store");
-    eprintln!("    hither fn deploy    loads it into a running server");
+    tell!("    hither fn test      runs tests/hit.cases against a private store");
+    tell!("    hither fn deploy    loads it into a running server");
     let data = json!({"library": name, "path": shown.to_string(), "language": language.get_name()});
     Ok(arguments.output.data(data)?)
 }

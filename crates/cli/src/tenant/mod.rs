@@ -3,9 +3,12 @@
 
 mod show;
 
-use anyhow::Result;
+use std::io::{BufRead, Read};
+
+use anyhow::{Context, Result};
 use clap::{Subcommand, builder::PossibleValuesParser};
 use hither_client::{ToWords, Value, Words};
+use hither_limits::connections::PASSWORD_BYTES;
 use serde_json::json;
 
 use crate::{output::print, target::Target};
@@ -43,7 +46,9 @@ enum Action {
         settings: Settings,
     },
     /// Changes a tenant's settings, with effect at once
-    #[command(after_help = "Examples:\n  hither tenant set shop --memory 1GiB --cpu-limit 100")]
+    #[command(
+        after_help = "Examples:\n  hither tenant set shop --memory 1GiB --cpu-limit 100\n  cat password.txt | hither tenant set shop --password -"
+    )]
     #[command(mut_group("Settings", |group| group.required(true)))]
     Set {
         /// The tenant's name
@@ -84,7 +89,7 @@ enum Action {
         /// What the login may do; a new login needs one
         #[arg(long, value_parser = PossibleValuesParser::new(["full", "read-only", "call-only"]))]
         role: Option<String>,
-        /// Its password [default: generated for a new login]
+        /// Its password, or - to read it from standard input [default: generated for a new login]
         #[arg(long)]
         password: Option<String>,
     },
@@ -100,7 +105,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Settings {
-    /// The tenant's own password. Other users of this machine can see a command's arguments
+    /// The tenant's own password, or - to read it from standard input, where other users cannot see it
     #[arg(long)]
     password: Option<String>,
     /// All the memory that it may hold, such as 64mb or 2GiB
@@ -139,6 +144,26 @@ impl ToWords for Settings {
     }
 }
 
+impl Action {
+    /// Replaces the password `-` with the first line of standard input.
+    fn read_password(&mut self) -> Result<()> {
+        let password = match self {
+            Self::Create { settings, .. } | Self::Set { settings, .. } => &mut settings.password,
+            Self::LoginSet { password, .. } => password,
+            _ => return Ok(()),
+        };
+        if password.as_deref() == Some("-") {
+            // A line that this cuts short is still too long for the server.
+            let mut input = std::io::stdin().lock().take(2 * PASSWORD_BYTES as u64);
+            let mut line = String::new();
+            (input.read_line(&mut line)).context("cannot read the password from standard input")?;
+            let line = line.trim_start_matches('\u{feff}');
+            *password = Some(line.trim_end_matches(['\r', '\n']).to_owned());
+        }
+        Ok(())
+    }
+}
+
 impl ToWords for Action {
     fn push_to(&self, words: &mut Words) {
         match self {
@@ -165,11 +190,12 @@ impl ToWords for Action {
 
 pub fn run(
     Args {
-        action,
+        mut action,
         target,
         json,
     }: Args,
 ) -> Result<()> {
+    action.read_password()?;
     let mut client = target.connect()?;
     // Whatever the URL says, maps must arrive as maps.
     client.command(("HELLO", 3))?;

@@ -50,7 +50,7 @@ fn find_compiler(directory: &Path) -> Result<PathBuf> {
     if let Some(compiler) = candidates.find(|it| it.is_file()) {
         return Ok(compiler);
     }
-    eprintln!(
+    crate::output::tell!(
         "The AssemblyScript compiler is missing, so running `npm install` in {}",
         directory.display()
     );
