@@ -2,6 +2,7 @@
 //! private networks that lose packets.
 
 mod client;
+mod fairness;
 mod fixtures;
 mod loss;
 mod starting;

@@ -1,13 +1,17 @@
 //! Who gets a token, from where it works, and when it ends.
 
-use std::net::UdpSocket;
+use std::{
+    net::{Shutdown, UdpSocket},
+    time::Duration,
+};
 
 use hither_datagram::Token;
 
 use super::fixtures::{Manual, assert_silent, await_count, encoded, server};
 use crate::{
     server::fixtures::{
-        SECRET, assert_starts, error_text, info, number, raw_login, refused, run, tenant, usage,
+        MIB, SECRET, assert_starts, error_text, for_each, info, number, pattern, raw_login,
+        refused, resident, run, tenant, usage,
     },
     support::{Client, Raw, Server, eventually},
 };
@@ -69,6 +73,64 @@ fn a_token_ends_with_its_connection_or_its_login() {
         await_count(&server, "unauthorized", earlier + 1);
         assert_silent(&manual.socket);
     }
+}
+
+#[test]
+fn a_token_ends_with_its_connection_though_its_packets_never_pause() {
+    let server = server(&[]);
+    server
+        .client()
+        .function_load(hither_libraries::BASICS)
+        .unwrap();
+    let manual = Manual::operator(&server);
+    // Each is answered by itself, while the next ones wait.
+    let send = |sequence| manual.send(sequence, "FCALL_PLACED c get1 1 k; FCALL burn 0 3000000");
+    (0..32).rev().for_each(send);
+    manual.receive();
+    manual.raw.stream().shutdown(Shutdown::Both).unwrap();
+    manual
+        .socket
+        .set_read_timeout(Some(Duration::from_secs(1)))
+        .unwrap();
+    for sequence in 32.. {
+        assert!(sequence < 200, "its packets still run");
+        send(sequence);
+        if manual.socket.recv(&mut [0; 2048]).is_err() {
+            break;
+        }
+    }
+    eventually("the token ended", || {
+        info(&mut server.client(), "datagram_tokens") == 0
+    });
+}
+
+#[test]
+fn an_idle_token_does_not_keep_the_arena_that_its_tenant_has_left() {
+    let server = server(&[]);
+    let (mut shop, value) = (tenant(&server, "shop", "MEMORY 128mb"), pattern(MIB));
+    (0..48).for_each(|key| _ = shop.command(("SET", key, &value)).unwrap());
+    let manual = Manual::on(raw_login(&server, "shop"));
+    assert_eq!(manual.call(0, "DBSIZE"), ":48");
+    let before = resident(&server);
+    run(&mut server.client(), "TENANT RESET shop");
+    eventually("the old arena was freed", || {
+        resident(&server) < before - 32 * MIB
+    });
+    assert_eq!(manual.call(1, "DBSIZE"), ":0");
+}
+
+#[test]
+fn a_full_cache_evicts_to_make_room_for_windows() {
+    let server = server(&[]);
+    let mut cache = tenant(&server, "cache", "MEMORY 4mb EVICTION allkeys-lru");
+    let mut connections = Vec::from_iter((0..32).map(|_| raw_login(&server, "cache")));
+    let value = pattern(1000);
+    for_each(&mut cache, 0..8000, |key| ("SET", key, &value));
+    for raw in &mut connections {
+        let reply = raw.call(&["DATAGRAM"]);
+        assert!(reply.field("token").is_some(), "{reply:?}");
+    }
+    assert!(number(&mut cache, "DBSIZE") > 1000);
 }
 
 #[test]

@@ -185,6 +185,42 @@ fn commands_that_need_the_connection_are_refused_in_a_packet() {
 }
 
 #[test]
+fn a_subscribers_messages_never_end_up_in_a_packet() {
+    let server = server(&[]);
+    let mut manual = Manual::operator(&server);
+    manual.raw.call(&["HELLO", "3"]);
+    manual.raw.send(&["SUBSCRIBE", "news"]);
+    manual.raw.receive();
+    let refusal = "-ERR a subscriber cannot send datagrams; use the connection";
+    assert_eq!(
+        manual.call(0, "PUBLISH news hello; NONSENSE"),
+        format!("{refusal} {refusal}")
+    );
+    manual.raw.send(&["UNSUBSCRIBE"]);
+    manual.raw.receive();
+    assert_eq!(manual.call(1, "PING"), "+PONG");
+}
+
+#[test]
+fn calls_that_are_handed_back_early_stay_in_packets() {
+    let server = server(&[]);
+    server
+        .client()
+        .function_load(hither_libraries::BASICS)
+        .unwrap();
+    let manual = Manual::operator(&server);
+    // The slow call makes the one before it overdue, while more requests wait.
+    manual.send(2, "PING");
+    manual.send(1, "FCALL burn 0 3000000; PING");
+    manual.send(0, "FCALL_PLACED c get1 1 k");
+    for (sequence, start) in (0..).zip(["*9 ", ":", "+PONG"]) {
+        let (answered, replies) = manual.receive();
+        assert_eq!(answered, sequence);
+        assert_starts(replies, start);
+    }
+}
+
+#[test]
 fn packets_are_counted_for_their_tenant_and_bound_by_its_quotas() {
     let server = server(&[]);
     let mut shop = tenant(&server, "shop", "MEMORY 1mb CPU-LIMIT 20");

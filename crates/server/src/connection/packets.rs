@@ -3,6 +3,7 @@
 use std::io;
 
 use hither_commands::{Error, Flags, Route, ServerCommand, Spec};
+use hither_limits::datagrams::WINDOW_PACKETS;
 use hither_resp::{Stop, Writer};
 use hither_store::{Charge, yield_now};
 
@@ -22,13 +23,13 @@ fn needs_stream(spec: &Spec) -> bool {
 
 impl Member {
     /// `DATAGRAM`.
-    pub(super) fn open_link(&mut self, out: &mut Writer) -> Result<(), Error> {
-        let Some(datagrams) = &self.shared.datagrams else {
+    pub(super) async fn open_link(&mut self, out: &mut Writer) -> Result<(), Error> {
+        let Some(datagrams) = self.shared.datagrams.clone() else {
             return Err(Error::new(
                 "ERR this server takes no datagrams; start it with --udp-port or --xdp",
             ));
         };
-        let (ends, tenant) = (&self.card.ends, &self.seat.tenant);
+        let ends = &self.card.ends;
         let (Transport::Tcp, Ok(local), Ok(peer)) =
             (ends.transport, ends.local.parse(), ends.peer.parse())
         else {
@@ -37,14 +38,26 @@ impl Member {
             ));
         };
         self.link = None;
-        let mut charge = Charge::new(tenant.account.clone());
-        (charge.resize(Link::MOST_BYTES))
-            .map_err(|_| Error::new("OOM the tenant has no memory for a window of datagrams"))?;
-        let link = Link::open(datagrams, (local, peer), self.card.task.clone(), charge)
+        let (mut charge, mut round) = (Charge::new(self.seat.tenant.account.clone()), 0);
+        while charge.resize(Link::MOST_BYTES).is_err() {
+            round += 1;
+            if !self.make_room(Link::MOST_BYTES, round).await {
+                return Err(Error::new(
+                    "OOM the tenant has no memory for a window of datagrams",
+                ));
+            }
+        }
+        let link = Link::open(&datagrams, (local, peer), self.card.task.clone(), charge)
             .ok_or_else(|| Error::new("ERR the system gave no random bytes for a token"))?;
-        link.grant(tenant.share.home).write(out);
+        link.grant(self.seat.tenant.share.home).write(out);
         self.link = Some(Box::new(link));
         Ok(())
+    }
+
+    /// Whether the requests that run now came in a packet.
+    #[inline(always)]
+    pub(super) fn is_in_packet(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| link.is_in_packet())
     }
 }
 
@@ -57,15 +70,21 @@ impl Session {
     /// Refuses a request that came in a packet and may not, and says whether it did.
     #[inline(always)]
     pub(super) fn refuses_in_packet(&mut self, spec: Option<&Spec>) -> bool {
-        let is_in_packet = self.link().is_some_and(|link| link.is_in_packet());
-        let Some(spec) = spec.filter(|spec| is_in_packet && needs_stream(spec)) else {
+        if !self.member.as_ref().is_some_and(|it| it.is_in_packet()) {
             return false;
+        }
+        let text = match spec {
+            Some(spec) if needs_stream(spec) => format!(
+                "ERR '{}' cannot be sent in a datagram; send it over the connection",
+                spec.name
+            ),
+            // A subscriber's messages come before its next reply, and would end up in the answer.
+            _ if self.is_subscribed() => {
+                "ERR a subscriber cannot send datagrams; use the connection".to_owned()
+            }
+            _ => return false,
         };
-        let text = format!(
-            "ERR '{}' cannot be sent in a datagram; send it over the connection",
-            spec.name
-        );
-        self.refuse(Some(spec), &Error::new(text));
+        self.refuse(spec, &Error::new(text));
         true
     }
 
@@ -104,35 +123,42 @@ impl Connection {
         }
     }
 
-    /// Runs the packets that are next in order, and answers them together.
+    /// Runs the packets that are next in order, and answers them together. After a window of them the
+    /// stream gets its turn, or the token of a busy client would outlive its connection.
     async fn run_packets(&mut self) -> io::Result<()> {
-        let mut has_run = false;
-        while !self.session.closing
+        let mut count = 0;
+        while count < WINDOW_PACKETS
+            && !self.session.closing
             && let Some(member) = &mut self.session.member
             && let Some(link) = &mut member.link
             && let Some(bytes) = link.start_next(&mut self.requests)
         {
             let is_last = link.waiting == 0;
             member.placer.set_transport(link.transport);
-            member.stopwatch.note_arrival(member.card.task.started_ns());
+            if let Some(arrived) = link.arrived {
+                let uptime = member.shared.executor.uptime_at(arrived);
+                member.stopwatch.note_arrival(uptime.as_nanos() as u64);
+            }
             self.session.count_bytes(bytes, 0);
             self.run_packet().await?;
             let Session { member, out, .. } = &mut self.session;
             let link = member.as_mut().and_then(|member| member.link.as_mut());
-            if !link.is_some_and(|link| link.try_finish(out)) {
+            if !link.is_some_and(|link| link.try_finish(out)) || self.session.owes_calls() {
                 self.send_and_yield().await?;
-                self.session.link().map(Link::finish_on_stream);
+                self.session.link().map(Link::finish);
             }
-            has_run = true;
+            count += 1;
             // A packet that has come meanwhile has nudged this task.
             if is_last {
                 break;
             }
         }
-        match has_run {
-            true => self.send().await,
-            false => Ok(()),
+        if count > 0 {
+            return self.send().await;
         }
+        // The nudge may have meant that the tenant has moved, and that its old arena is to be let go.
+        self.session.end_batch();
+        Ok(())
     }
 
     /// The framing of one packet says nothing about the next, so a fault ends only this one.

@@ -7,6 +7,7 @@
 use std::{
     net::{IpAddr, SocketAddr},
     sync::Arc,
+    time::Instant,
 };
 
 use hither_datagram::{Arrival, Grant, Route, Token, Window, packet::PAYLOAD_BYTES};
@@ -34,6 +35,8 @@ struct Contents {
     route: Route,
     /// What the stations have spent on its packets, and its tenant has not paid for yet.
     owed_ns: u64,
+    /// When a station found the first of the packets that have come since the task last looked.
+    arrived: Option<Instant>,
 }
 
 impl Mailbox {
@@ -43,14 +46,17 @@ impl Mailbox {
         (endpoint, route): (usize, &Route),
         sequence: u64,
         requests: &[u8],
-        cost_ns: u64,
+        (now, cost_ns): (Instant, u64),
     ) -> Fate {
         if route.peer.ip() != self.peer {
             return Fate::Unauthorized;
         }
         let mut contents = self.contents.lock();
         let fate = match contents.window.receive(sequence, requests) {
-            Arrival::New => Fate::Accepted,
+            Arrival::New => {
+                contents.arrived.get_or_insert(now);
+                Fate::Accepted
+            }
             Arrival::Repeated => Fate::Repeated,
             Arrival::Outside => return Fate::OutsideWindow,
         };
@@ -82,6 +88,8 @@ pub(crate) struct Link {
     current: Current,
     /// The packets that had arrived behind the current one when it started.
     pub waiting: usize,
+    /// When the current one came, unless it was there before the last one started.
+    pub arrived: Option<Instant>,
     /// How the current one came.
     pub transport: Transport,
     _charge: Charge,
@@ -112,6 +120,7 @@ impl Link {
                 endpoint: 0,
                 route,
                 owed_ns: 0,
+                arrived: None,
             }),
         });
         datagrams.mailboxes.write().insert(token, mailbox.clone());
@@ -122,6 +131,7 @@ impl Link {
             ends: Vec::new(),
             current: Current::None,
             waiting: 0,
+            arrived: None,
             transport: Transport::Udp,
             _charge: charge,
         })
@@ -149,6 +159,7 @@ impl Link {
         while let Some(answer) = contents.window.next_repeat() {
             outgoing::push(contents.endpoint, &contents.route, answer);
         }
+        (self.arrived, self.waiting) = (contents.arrived.take(), 0);
         requests.replace(contents.window.start_next()?);
         (self.current, self.waiting) = (Current::Unanswered, contents.window.waiting());
         self.transport = contents
@@ -159,7 +170,7 @@ impl Link {
     }
 
     /// Ends the current packet, if its replies fit one. Otherwise the output must be sent now, and
-    /// [`Self::finish_on_stream`] follows.
+    /// [`Self::finish`] follows.
     #[inline]
     pub fn try_finish(&mut self, out: &Writer) -> bool {
         let (start, end) = (self.ends.last().copied().unwrap_or(0), out.held_bytes());
@@ -173,7 +184,8 @@ impl Link {
         fits
     }
 
-    pub fn finish_on_stream(&mut self) {
+    /// Ends the current packet, if there is one, once the output has been sent.
+    pub fn finish(&mut self) {
         self.current = Current::None;
     }
 

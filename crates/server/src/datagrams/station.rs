@@ -16,6 +16,10 @@ use hither_datagram::{
 use super::{Datagrams, Endpoint, FATES, Fate, outgoing};
 use crate::executor::Device;
 
+/// More than a turn can run. So a backlog forms in the scheduler, which goes by the tenants' weights,
+/// and not in a socket, where the tenant with the most packets would get the most time.
+const TURN_BATCHES: usize = 16;
+
 /// The time that one packet takes, by recent batches. A pause of the thread cannot move it far.
 struct Cost(u64);
 
@@ -56,6 +60,54 @@ impl Station {
     pub fn add_queue(&mut self, endpoint: usize, receiver: xdp::Receiver) {
         self.queues.push((endpoint, receiver));
     }
+
+    /// Takes one batch from each socket, and says whether a backlog of requests may lie behind it.
+    fn receive_batch(&mut self) -> bool {
+        let (started, datagrams) = (Instant::now(), &*self.datagrams);
+        let (mailboxes, cost_ns) = (
+            datagrams.mailboxes.read(),
+            self.receiving.0 + self.sending.0,
+        );
+        let (mut counts, mut packets) = ([0; FATES.len()], 0);
+        let mut take = |endpoint: usize, route: &Route, bytes: &[u8]| {
+            let Some((header, requests)) =
+                packet::decode(bytes).filter(|it| it.0.kind == Kind::Requests)
+            else {
+                return;
+            };
+            let fate = (mailboxes.get(&header.token)).map_or(Fate::Unauthorized, |mailbox| {
+                mailbox.deliver(
+                    (endpoint, route),
+                    header.sequence,
+                    requests,
+                    (started, cost_ns),
+                )
+            });
+            counts[fate as usize] += 1;
+        };
+        for (endpoint, receiver) in &mut self.queues {
+            packets += xdp::receive(receiver, |route, bytes| take(*endpoint, route, bytes));
+        }
+        if self.is_readable
+            && let Endpoint::Udp(socket) = &datagrams.endpoints[self.worker]
+        {
+            let count = socket.receive(&mut self.buffer, |route, bytes| {
+                take(self.worker, route, bytes)
+            });
+            // A short batch has emptied the socket, and the next packet will signal.
+            self.is_readable = count == BATCH_PACKETS;
+            packets += count;
+        }
+        counts[Fate::Malformed as usize] = packets - counts.iter().sum::<usize>();
+        for (fate, count) in counts.into_iter().enumerate() {
+            datagrams.count(fate, count);
+        }
+        if packets > 0 {
+            self.receiving.add(started, packets);
+        }
+        // New packets are paid for and bounded by their windows. A flood of others gets one batch a turn.
+        packets >= BATCH_PACKETS && 4 * counts[Fate::Accepted as usize] >= packets
+    }
 }
 
 impl Device for Station {
@@ -86,45 +138,10 @@ impl Device for Station {
     }
 
     fn receive(&mut self) {
-        if !self.has_input() {
-            return;
-        }
-        let (started, datagrams) = (Instant::now(), &*self.datagrams);
-        let (mailboxes, cost_ns) = (
-            datagrams.mailboxes.read(),
-            self.receiving.0 + self.sending.0,
-        );
-        let (mut counts, mut packets) = ([0; FATES.len()], 0);
-        let mut take = |endpoint: usize, route: &Route, bytes: &[u8]| {
-            let Some((header, requests)) =
-                packet::decode(bytes).filter(|it| it.0.kind == Kind::Requests)
-            else {
-                return;
-            };
-            let fate = (mailboxes.get(&header.token)).map_or(Fate::Unauthorized, |mailbox| {
-                mailbox.deliver((endpoint, route), header.sequence, requests, cost_ns)
-            });
-            counts[fate as usize] += 1;
-        };
-        for (endpoint, receiver) in &mut self.queues {
-            packets += xdp::receive(receiver, |route, bytes| take(*endpoint, route, bytes));
-        }
-        if self.is_readable
-            && let Endpoint::Udp(socket) = &datagrams.endpoints[self.worker]
-        {
-            let count = socket.receive(&mut self.buffer, |route, bytes| {
-                take(self.worker, route, bytes)
-            });
-            // A short batch has emptied the socket, and the next packet will signal.
-            self.is_readable = count == BATCH_PACKETS;
-            packets += count;
-        }
-        counts[Fate::Malformed as usize] = packets - counts.iter().sum::<usize>();
-        for (fate, count) in counts.into_iter().enumerate() {
-            datagrams.count(fate, count);
-        }
-        if packets > 0 {
-            self.receiving.add(started, packets);
+        for _ in 0..TURN_BATCHES {
+            if !(self.has_input() && self.receive_batch()) {
+                break;
+            }
         }
     }
 

@@ -120,6 +120,11 @@ impl Executor {
         self.started.elapsed()
     }
 
+    /// What [`Self::uptime`] was at `moment`.
+    pub fn uptime_at(&self, moment: Instant) -> Duration {
+        moment.saturating_duration_since(self.started)
+    }
+
     /// Bills `share` for time that was spent away from the workers, but on their cores.
     pub fn lend(&self, share: &Share, time: Duration) {
         share.borrow(time, self.floor_ns(share.home).load(Relaxed));

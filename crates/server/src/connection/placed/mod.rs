@@ -31,11 +31,12 @@ impl Session {
         }
     }
 
-    /// Whether the replies to offers have waited long enough for the end of their batch.
+    /// Whether the replies to offers have waited long enough for the end of their batch. Never within
+    /// a packet, whose replies would then have to go over the stream.
     #[inline(always)]
     pub fn owes_calls(&mut self) -> bool {
         let member = self.member.as_mut();
-        member.is_some_and(|member| member.placer.should_send(member.extra_work_ns))
+        member.is_some_and(|it| it.placer.should_send(it.extra_work_ns) && !it.is_in_packet())
     }
 
     #[inline]
