@@ -3,11 +3,14 @@
 use std::{thread, time::Duration};
 
 use hither_client::{Error, Placement, Transport};
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-use super::fixtures::{count, server};
+use super::fixtures::{await_count, count, server};
 use crate::{
     server::fixtures::{SECRET, fill, info, number, pattern, refusal, run, tenant},
-    support::{Client, Options, Pipeline, Protocol, Server, Value, bulk, cli, eventually, ok},
+    support::{
+        Client, Options, Pipeline, Protocol, Proxy, Server, Value, bulk, cli, eventually, ok,
+    },
 };
 
 fn udp(server: &Server) -> Options {
@@ -150,6 +153,47 @@ fn a_new_connection_gets_a_new_token_and_a_new_login_goes_on_over_tcp() {
         number(client, "INCR n"),
         1
     )));
+}
+
+#[test]
+fn a_silent_stream_times_out_although_later_packets_are_answered() {
+    let server = server(&[]);
+    server.client().set("large", pattern(3000)).unwrap();
+    let (proxy, limit) = (Proxy::to(server.address()), Duration::from_secs(3));
+    let options = proxy.options().password(Server::PASSWORD).timeout(limit);
+    let options = options
+        .request_timeout(20 * limit)
+        .transport(Transport::Udp);
+    let mut first = options.connect().unwrap();
+    let mut second = first.clone();
+    proxy.hold_replies(true);
+    let large = thread::spawn(move || first.command(("GET", "large")));
+    await_count(&server, "accepted", 2);
+    second.command("PING").unwrap_err();
+    let outcome = large.join().unwrap();
+    assert!(
+        matches!(outcome, Err(Error::Timeout(it)) if it == limit),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_write_that_the_disk_refuses_is_not_confirmed_and_the_cause_is_named() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().to_str().unwrap();
+    let server = server(&["--dir", path, "--fsync", "always"]);
+    let mut client = udp(&server).connect().unwrap();
+    client.set("ballast", pattern(1 << 20)).unwrap();
+    let limit = Rlimit {
+        current: Some(1 << 19),
+        maximum: None,
+    };
+    prlimit(Pid::from_raw(server.pid() as i32), Resource::Fsize, limit).unwrap();
+    assert!(uses_packets(&server, || {
+        let error = client.set("key", "in doubt").unwrap_err();
+        assert!(error.outcome_is_unknown());
+        assert!(error.to_string().contains("MISCONF"), "{error}");
+    }));
 }
 
 #[test]

@@ -16,7 +16,11 @@ use tokio::{
     time::{Instant, Sleep, sleep_until},
 };
 
-use super::{Backoff, Request, SharedSession, lanes::Lanes, line::Line};
+use super::{
+    Backoff, Request, SharedSession,
+    lanes::{Lanes, with_last_words},
+    line::Line,
+};
 use crate::{Error, Result, transport::Connection};
 
 struct Driver {
@@ -59,7 +63,7 @@ pub(super) async fn run(
         let Err(error) = driver.serve(&mut connection).await else {
             return (driver.line.len() == 0).then_some(connection);
         };
-        drop(connection);
+        let error = with_last_words(error, connection);
         if !driver.line.lose_connection(&error) || !options.reconnects {
             driver.queue.close();
             while let Some(request) = driver.queue.recv().await {
@@ -112,7 +116,7 @@ impl Driver {
         self.lanes = Lanes::default();
         poll_fn(|context| {
             loop {
-                if (connection.packets.as_mut()).is_some_and(|it| it.poll_receive(context)) {
+                if self.lanes.poll_packets(context, connection) {
                     self.deliver(connection)?;
                 }
                 // Reading comes first, so that nothing is sent into a connection known to be closed.

@@ -9,8 +9,8 @@ use std::{
     task::{Context, Poll},
 };
 
-use super::line::Line;
-use crate::{Result, Value, transport::Connection};
+use super::line::{Line, hung_up};
+use crate::{Error, Result, Value, transport::Connection};
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -20,6 +20,12 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
+    /// Takes in the packets that have arrived, and says whether one of them is next in order.
+    pub fn poll_packets(&self, context: &mut Context<'_>, connection: &mut Connection) -> bool {
+        (connection.packets.as_mut()).is_some_and(|it| it.poll_receive(context))
+            && self.due_on_stream == 0
+    }
+
     /// Gives the line every reply that is next in order, and says whether there was any.
     pub fn deliver(&mut self, line: &mut Line, connection: &mut Connection) -> Result<bool> {
         let mut has_answered = false;
@@ -90,5 +96,16 @@ impl Lanes {
             false if !is_in_packets => line.poll_send(context, connection),
             _ => Poll::Pending,
         }
+    }
+}
+
+/// Adds the reason with which the server closed the stream, which lies unread while packets are out.
+pub(super) fn with_last_words(error: Error, mut connection: Connection) -> Error {
+    let (Error::Lost(cause), Some(_)) = (&error, &connection.packets) else {
+        return error;
+    };
+    match std::iter::from_fn(|| connection.decode().ok()?).last() {
+        Some(reply @ Value::Error(_)) => hung_up(cause.kind(), &reply),
+        _ => error,
     }
 }

@@ -210,7 +210,7 @@ impl Line {
     }
 }
 
-fn hung_up(kind: io::ErrorKind, last_reply: &Value) -> Error {
+pub(super) fn hung_up(kind: io::ErrorKind, last_reply: &Value) -> Error {
     Error::Lost(match last_reply {
         Value::Error(text) => io::Error::new(kind, format!("the server's last reply was: {text}")),
         _ => io::Error::new(kind, "the server answered what it had not been asked"),
