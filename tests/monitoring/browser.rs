@@ -18,10 +18,12 @@ fn the_console_works_in_chromium() {
     ]);
     let mut shop = tenant(&server, "shop", "MEMORY 128mb ATTACH yes CPU-LIMIT 60000");
     tenant(&server, "rival", "");
-    run(
-        &mut server.client(),
-        &format!("TENANT LOGIN-SET shop guest ROLE read-only PASSWORD {SECRET}"),
-    );
+    for login in ["guest", "leaver"] {
+        run(
+            &mut server.client(),
+            &format!("TENANT LOGIN-SET shop {login} ROLE read-only PASSWORD {SECRET}"),
+        );
+    }
 
     shop.function_load(hither_libraries::BASICS).unwrap();
     shop.set("frame", pattern(2 * MIB)).unwrap();

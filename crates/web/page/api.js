@@ -12,6 +12,8 @@ import { decode, encode, ReplyError } from "./resp.js";
 const MOST_REPLY_MIB = 8;
 const RETRY_MS = 2000;
 
+class LoginError extends Error {}
+
 /** @param {string} path @param {RequestInit} options */
 async function request(path, options = {}) {
   // A login in the page's own address would make a relative one fail.
@@ -19,6 +21,7 @@ async function request(path, options = {}) {
   const response = await fetch(url, { ...options, headers: { "X-Hither-Console": "1" } }).catch(() => {
     throw new Error("The server does not answer.");
   });
+  if (response.status === 401) throw new LoginError("This login no longer works. Reload the page to log in.");
   if (!response.ok) throw new Error((await response.text()).trim() || `Status ${response.status}`);
   return response;
 }
@@ -77,6 +80,8 @@ export async function poll({ tenant, signal }, route, show, parameters = () => (
       restMs = answer.rest_ms;
     } catch (error) {
       if (!signal.aborted) notify(error);
+      // Each further try would open the browser's dialog, and count as a wrong password.
+      if (error instanceof LoginError) return;
     }
     await new Promise((resolve) => setTimeout(resolve, restMs));
     while (document.hidden && !signal.aborted) {

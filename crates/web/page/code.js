@@ -24,7 +24,7 @@ function coloured(source) {
   let end = 0;
   for (const match of source.length > MOST_COLOURED_CHARACTERS ? [] : source.matchAll(TOKENS)) {
     const kind = Object.entries(match.groups ?? {}).find(([, text]) => text !== undefined)?.[0];
-    pieces.append(source.slice(end, match.index), make("span", kind, match[0]));
+    pieces.append(source.slice(end, match.index), make("span", kind, new Text(match[0])));
     end = match.index + match[0].length;
   }
   pieces.append(`${source.slice(end)}\n`);

@@ -1,17 +1,19 @@
 // Building the page. Every string becomes a text node, and the page's policy forbids any other way.
 
+import { plain } from "./format.js";
+
 /** @typedef {Node | string} Child */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {string | Partial<HTMLElementTagNameMap[Tag]>} properties Or only its classes.
- * @param {Child[]} children
+ * @param {Child[]} children A string's invisible characters become escapes.
  */
 export function make(tag, properties = {}, ...children) {
   const element = document.createElement(tag);
   Object.assign(element, typeof properties === "string" ? { className: properties } : properties);
-  element.append(...children);
+  element.append(...children.map((it) => (typeof it === "string" ? plain(it) : it)));
   return element;
 }
 
@@ -21,7 +23,7 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /** Shows what is wrong across the top of the page, or with `null` that nothing is. @param {unknown} error */
 export function notify(error) {
   const notice = document.getElementById("notice");
-  if (notice) Object.assign(notice, { hidden: error === null, textContent: messageOf(error ?? "") });
+  if (notice) Object.assign(notice, { hidden: error === null, textContent: plain(messageOf(error ?? "")) });
 }
 
 /** Does `work`, and shows in `place` why it failed. @param {Element} place @param {() => Promise<void>} work */

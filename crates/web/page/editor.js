@@ -56,6 +56,8 @@ class Editor {
   log = make("div", { className: "output", ariaLabel: "Log", role: "log" });
   /** The source as it was last opened or loaded. */
   saved = EXAMPLE;
+  /** The name of the library that it is of, or none. */
+  chosen = "";
 
   constructor() {
     this.code.source = EXAMPLE;
@@ -84,7 +86,7 @@ class Editor {
     );
   }
 
-  /** @param {string} [chosen] The library whose first function is offered. */
+  /** @param {string} chosen The library whose first function is offered. */
   async list(chosen) {
     const libraries = asList((await run(["FUNCTION", "LIST"]))[0]).map(asPairs);
     const described = libraries.map((it) => ({
@@ -94,7 +96,8 @@ class Editor {
     }));
     const options = described.filter((it) => it.isScript).map(({ name }) => make("option", { value: name }, name));
     this.libraries.replaceChildren(make("option", { value: "" }, "New library"), ...options);
-    this.libraries.value = chosen ?? "";
+    this.chosen = chosen;
+    this.libraries.value = chosen;
     this.names.replaceChildren(...described.flatMap((it) => it.functions).map((value) => make("option", { value })));
     const own = described.find((it) => it.name === chosen)?.functions;
     if (own && !own.includes(this.name.value)) this.name.value = own[0] ?? "";
@@ -102,7 +105,10 @@ class Editor {
 
   /** @param {string} name */
   async open(name) {
-    if (this.code.source !== this.saved && !confirm("Discard the changes that have not been loaded?")) return;
+    if (this.code.source !== this.saved && !confirm("Discard the changes that have not been loaded?")) {
+      this.libraries.value = this.chosen;
+      return;
+    }
     const found = name && (await run(["FUNCTION", "LIST", "LIBRARYNAME", name, "WITHCODE"]))[0];
     const library = asList(found)
       .map(asPairs)
@@ -165,7 +171,7 @@ export function showEditor(main, { session }) {
   editor ??= new Editor();
   const shown = editor;
   main.append(make("h1", {}, `Libraries of ${session.tenant}`), shown.element);
-  attempt(shown.result, () => shown.list(shown.libraries.value));
+  attempt(shown.result, () => shown.list(shown.chosen));
   shown.readLog();
 }
 

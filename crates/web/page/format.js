@@ -38,20 +38,24 @@ export const clock = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 
 const strict = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
+/** @param {number} code */
+const escaped = (code) => (code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u{${code.toString(16)}}`);
+
+/** Text in which nothing is invisible, and nothing reorders what follows it. @param {string} text */
+export const plain = (text, keepsLines = true) =>
+  text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (it) =>
+    keepsLines && "\n\t".includes(it) ? it : escaped(it.codePointAt(0) ?? 0),
+  );
+
 /**
- * Bytes as text in which nothing is invisible. What is not UTF-8 is shown byte by byte.
+ * The same for bytes. What is not UTF-8 is shown byte by byte.
  * @param {Uint8Array} bytes
  * @param {{isCut?: boolean, keepsLines?: boolean}} options A cut may have gone through a character.
  */
 export function visible(bytes, { isCut = false, keepsLines = false } = {}) {
-  /** @param {number} code */
-  const escaped = (code) => (code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u{${code.toString(16)}}`);
   for (let dropped = 0; dropped < (isCut ? 4 : 1); dropped++) {
     try {
-      const text = strict.decode(bytes.subarray(0, bytes.length - dropped));
-      return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (it) =>
-        keepsLines && "\n\t".includes(it) ? it : escaped(it.codePointAt(0) ?? 0),
-      );
+      return plain(strict.decode(bytes.subarray(0, bytes.length - dropped)), keepsLines);
     } catch {}
   }
   return Array.from(bytes, (it) => (it >= 32 && it < 127 ? String.fromCharCode(it) : escaped(it))).join("");

@@ -41,7 +41,7 @@ try {
   const [session, main] = [await getSession(), document.querySelector("main") ?? document.body];
   const login = document.getElementById("login");
   login?.replaceChildren(
-    `${session.tenant} `,
+    make("span", {}, `${session.tenant} `),
     make("span", { className: "tag", title: `Hither ${session.version}` }, session.role),
   );
   addEventListener("hashchange", () => navigate(session, main));

@@ -80,7 +80,15 @@ inView(
   async (page) => {
     assert.match((await cellsOf(page, "shop"))[5], /of 128 MiB/);
     assert.doesNotMatch(await page.locator("body").textContent(), /rival|default/);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    const fits = () =>
+      [document.documentElement, document.querySelector("nav")].every((it) => it.scrollWidth <= innerWidth);
+    for (const name of ["Slow log", "Editor", "Keys", "Attached clients", "Functions", "Overview"]) {
+      await page.getByRole("link", { name }).click();
+      await page.locator("nav [aria-current]", { hasText: name }).waitFor();
+      await page.locator("main tbody tr, main textarea").first().waitFor();
+      assert.ok(await page.evaluate(fits), name);
+      if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/narrow ${name}.png` });
+    }
   },
   { viewport: { width: 390, height: 800 }, colorScheme: "dark" },
 );
@@ -164,6 +172,15 @@ inView(
     while ((await source.inputValue()) !== example) await page.waitForTimeout(50);
     await page.getByLabel("Library").selectOption("example");
     await shows(page, `// ${MARKUP}`);
+
+    await source.fill('#!js name=example\nexport function visit() { throw new Error("a\\u202eb"); }');
+    page.removeAllListeners("dialog").on("dialog", (dialog) => dialog.dismiss());
+    await page.getByLabel("Library").selectOption("");
+    assert.equal(await page.getByLabel("Library").inputValue(), "example");
+    await page.getByRole("button", { name: "Load" }).click();
+    await shows(result, "Call a function.");
+    await page.getByRole("button", { name: "Call" }).click();
+    await shows(result, "a\\u{202e}b");
   },
   { colorScheme: "dark" },
 );
@@ -171,6 +188,13 @@ inView(
 inView("a read-only login cannot load", "shop/guest", "editor", async (page) => {
   await page.getByRole("button", { name: "Load" }).click();
   await shows(page.getByLabel("Result"), "NOPERM");
+});
+
+inView("a page whose login is dropped says so, and stops asking", "shop/leaver", "overview", async (page) => {
+  await cellsOf(page, "shop");
+  await send(SERVER_PORT, "default", OPERATOR_PASSWORD, ["TENANT", "LOGIN-DROP", "shop", "leaver"]);
+  await shows(page, "This login no longer works.");
+  await assert.rejects(page.waitForRequest(/api/, { timeout: 3000 }), /Timeout/);
 });
 
 inView("the slow log is text", "shop", "slowlog", async (page) => {
