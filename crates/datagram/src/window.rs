@@ -111,6 +111,8 @@ impl Window {
             sequence: self.answered,
             token: self.token,
         };
+        // The next packet's slot was last used a whole window ago.
+        hither_sockets::prefetch(&self.slots[((self.answered + 1) % WINDOW) as usize].bytes);
         let slot = &mut self.slots[(self.answered % WINDOW) as usize];
         packet::encode(header, replies.unwrap_or_default(), &mut slot.bytes);
         self.answered += 1;

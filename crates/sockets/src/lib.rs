@@ -6,6 +6,7 @@
 mod batch;
 mod bpf;
 mod interface;
+mod prefetch;
 mod program;
 mod queue;
 mod redirect;
@@ -13,5 +14,6 @@ mod ring;
 
 pub use batch::{BATCH_PACKETS, Outgoing, receive_batch, send_batch};
 pub use interface::Interface;
+pub use prefetch::prefetch;
 pub use queue::{Receiver, Sender};
 pub use redirect::Redirect;

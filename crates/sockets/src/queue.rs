@@ -17,7 +17,10 @@ use rustix::net::{
     AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socket_with,
 };
 
-use crate::ring::{Mapping, Ring};
+use crate::{
+    prefetch,
+    ring::{Mapping, Ring},
+};
 
 const FRAME_BYTES: usize = 2048;
 const RECEIVE_FRAMES: u32 = 2048;
@@ -196,6 +199,13 @@ impl Receiver {
     /// Shows `visit` up to `most` frames, and returns how many.
     #[inline]
     pub fn receive(&mut self, most: usize, mut visit: impl FnMut(&[u8])) -> usize {
+        // Another core or the card has written them, so each is a cache miss, and these can overlap.
+        for frame in self.arrived.peek(most as u32) {
+            if let Some(start) = self.socket.place(frame.addr, frame.len as usize) {
+                // SAFETY: the bytes are inside the mapping, and this half's until they are pushed.
+                prefetch(unsafe { slice::from_raw_parts(start, frame.len as usize) });
+            }
+        }
         let count = self.arrived.consume(most as u32, |frame| {
             if let Some(start) = self.socket.place(frame.addr, frame.len as usize) {
                 // SAFETY: the bytes are inside the mapping, and this half's until they are pushed.

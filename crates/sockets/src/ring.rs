@@ -84,12 +84,19 @@ impl<Entry: Copy> Ring<Entry> {
         unsafe { AtomicU32::from_ptr(self.mapping.start.add(offset as usize).cast()) }
     }
 
+    /// The place of the entry that lies so far beyond this side's count.
     #[inline]
-    fn advance(&mut self) -> *mut Entry {
-        let index = (self.own & (self.capacity - 1)) as usize;
-        self.own = self.own.wrapping_add(1);
+    fn place(&self, ahead: u32) -> *mut Entry {
+        let index = (self.own.wrapping_add(ahead) & (self.capacity - 1)) as usize;
         let entries = self.mapping.start.wrapping_add(self.layout.desc as usize);
         entries.cast::<Entry>().wrapping_add(index)
+    }
+
+    #[inline]
+    fn advance(&mut self) -> *mut Entry {
+        let place = self.place(0);
+        self.own = self.own.wrapping_add(1);
+        place
     }
 
     /// Whether the kernel does nothing about this ring until it gets a system call.
@@ -121,6 +128,13 @@ impl<Entry: Copy> Ring<Entry> {
     #[inline]
     pub fn available(&self) -> u32 {
         (self.word(self.layout.producer).load(Acquire)).wrapping_sub(self.own)
+    }
+
+    /// For a consumer: up to `most` of the entries that wait, which stay in the ring.
+    #[inline]
+    pub fn peek(&self, most: u32) -> impl Iterator<Item = Entry> {
+        // SAFETY: the kernel has published these entries, and none is released while `self` is borrowed.
+        (0..self.available().min(most)).map(move |ahead| unsafe { self.place(ahead).read() })
     }
 
     /// Takes up to `most` entries, and returns how many.
