@@ -21,12 +21,17 @@ impl Volume {
         let mut bytes = [0; HEADER_BYTES];
         let present = &mut bytes[..size.min(HEADER_BYTES as u64) as usize];
         file.read_at(0, present).map_err(Error::io("read", &path))?;
-        Ok(Self {
+        let volume = Self {
             header: Header::decode(&bytes, kind, &path)?,
             file,
             path,
             size,
-        })
+        };
+        // The bytes that it lacks may have been zeros, and then the checksum holds.
+        match size < HEADER_BYTES as u64 {
+            true => Err(volume.damaged(0, "the file ends too soon")),
+            false => Ok(volume),
+        }
     }
 
     pub fn damaged(&self, offset: u64, reason: &'static str) -> Error {

@@ -102,6 +102,17 @@ fn only_the_newest_log_may_end_early() {
 }
 
 #[test]
+fn a_header_that_lacks_only_a_zero_is_still_cut_short() {
+    const FIRST_LOG: &str = "log-0000000001";
+    const LAST: usize = crate::format::HEADER_BYTES - 1;
+    // Each has another salt, and so another checksum.
+    let mut disks = std::iter::repeat_with(|| Rig::new(Policy::Always).disk);
+    let disk = disks.find(|it| it.files()[FIRST_LOG][LAST] == 0).unwrap();
+    let cut = with(&disk, FIRST_LOG, |bytes| bytes.truncate(LAST));
+    assert!(matches!(refusal(&cut), Error::Damaged { offset: 0, .. }));
+}
+
+#[test]
 fn a_torn_tail_is_reported_and_cut_off_for_good() {
     let disk = directory();
     let length = disk.files()[LOGS[1]].len();
