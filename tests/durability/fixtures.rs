@@ -172,9 +172,3 @@ pub fn info_text(client: &mut Client, name: &str) -> String {
         .unwrap()
         .to_owned()
 }
-
-#[track_caller]
-pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    let text = text.as_ref();
-    assert!(text.contains(part), "{part:?} is not in {text:?}");
-}

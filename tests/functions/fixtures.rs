@@ -6,6 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
+pub use crate::server::fixtures::{pattern, refusal};
 use crate::support::*;
 
 /// `hither fn` in a directory, with Cargo's files kept out of it.
@@ -116,17 +117,7 @@ pub fn assert_unanswered(raw: &Raw) {
     raw.stream().set_nonblocking(false).unwrap();
 }
 
-/// Bytes that do not repeat at any power of two.
-pub fn pattern(length: usize) -> Vec<u8> {
-    (0..length).map(|index| (index % 251) as u8).collect()
-}
-
 #[track_caller]
 pub fn integer(reply: hither_client::Result<Value>) -> i64 {
     reply.unwrap().as_integer().unwrap()
-}
-
-#[track_caller]
-pub fn refusal<T: std::fmt::Debug>(reply: hither_client::Result<T>) -> String {
-    reply.unwrap_err().to_string()
 }

@@ -95,12 +95,6 @@ pub fn failure(result: hither_local::Result<impl Debug>) -> String {
     result.unwrap_err().to_string()
 }
 
-#[track_caller]
-pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    let text = text.as_ref();
-    assert!(text.contains(part), "{text:?} lacks {part:?}");
-}
-
 /// The value of a key that must exist, as text.
 #[track_caller]
 pub fn read(store: &Store, key: &str) -> String {

@@ -44,15 +44,6 @@ pub fn scrape(http: &Http) -> BTreeMap<String, f64> {
     samples
 }
 
-#[track_caller]
-pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(
-        text.as_ref().contains(part),
-        "{part:?} is not in {:?}",
-        text.as_ref()
-    );
-}
-
 /// A path in the directory that `scripts/setup monitoring` fills.
 pub fn installed(directory: &str, name: &str) -> PathBuf {
     let path = hither_launch::installed_directory(directory)

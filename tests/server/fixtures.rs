@@ -54,6 +54,12 @@ pub fn assert_starts(text: impl AsRef<str>, start: &str) {
 }
 
 #[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    let text = text.as_ref();
+    assert!(text.contains(part), "{text:?} lacks {part:?}");
+}
+
+#[track_caller]
 pub fn error_text(reply: Value) -> String {
     match reply {
         Value::Error(text) => text,
