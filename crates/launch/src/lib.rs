@@ -3,10 +3,14 @@
 //! A server listens on a free loopback port, stops when its [`Server`] is dropped, and is killed by
 //! the kernel if this process dies first.
 
+#![deny(unsafe_code)]
+
 mod http;
 mod installed;
 mod launch;
+#[allow(unsafe_code)]
 mod network;
+#[allow(unsafe_code)]
 mod process;
 mod server;
 mod usage;
