@@ -41,11 +41,29 @@ fn the_keys_come_back_and_no_snapshot_takes_the_damage() {
             store.contains("string-100").is_ok_and(|it| it)
         });
         assert!(dump(&mut server.login(SHOP, SECRET)) == before);
-        assert_has(server.log(), "rebuilt from the journal");
+        eventually("the log tells of it", || {
+            server.log().contains("rebuilt from the journal")
+        });
         store.command(["RPOP", "large-list"]).unwrap();
         let before = dump(&mut server.login(SHOP, SECRET));
         assert!(dump(&mut home.restart(server).login(SHOP, SECRET)) == before);
     }
+}
+
+#[test]
+fn the_first_wait_for_the_disk_after_a_rebuild_fails() {
+    let home = Home::new("");
+    let server = home.start();
+    let mut shop = tenant(&server, SHOP, "MEMORY 32mb ATTACH yes");
+    shop.set("key", "perhaps lost").unwrap();
+    wipe(&Grant::at(&home.path("socket"), SHOP).unwrap().arena, 0);
+    run(&mut server.client(), "SAVE");
+    eventually("the tenant is rebuilt", || {
+        server.log().contains("rebuilt from the journal") && shop.set("other", "1").is_ok()
+    });
+    assert_starts(refused(&mut shop, "WAITAOF 1 0 0"), "MISCONF");
+    let synced: (u64, u64) = shop.query(words("WAITAOF 1 0 0")).unwrap();
+    assert_eq!(synced, (1, 0));
 }
 
 #[test]

@@ -151,6 +151,20 @@ fn a_full_disk_refuses_writes_while_reads_go_on() {
 }
 
 #[test]
+fn no_subscriber_hears_of_a_write_that_the_disk_has_refused() {
+    let home = Home::new("--fsync always");
+    let server = home.start();
+    let (mut shop, mut subscriber) = (tenant(&server, SHOP, ""), raw_login(&server, SHOP));
+    shop.set("ballast", pattern(MIB)).unwrap();
+    subscriber.call(&["SUBSCRIBE", "news"]);
+    limit_files(&server, Some(MIB as u64 / 2));
+    let both = Pipeline::from_iter([("SET", "key", "new"), ("PUBLISH", "news", "written")]);
+    shop.transaction(&both).unwrap_err();
+    let heard = error_text(subscriber.receive());
+    assert_starts(heard, "MISCONF the change may or may not last");
+}
+
+#[test]
 fn a_snapshot_that_fails_leaves_the_files_before_it_and_writes_go_on() {
     let home = Home::new("");
     let server = home.start();

@@ -3,8 +3,9 @@
 mod backups;
 mod corruption;
 mod faults;
-mod fixtures;
+pub mod fixtures;
 mod formats;
 mod kills;
+mod proportion;
 mod restarts;
 mod snapshots;

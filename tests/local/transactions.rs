@@ -128,3 +128,20 @@ fn a_remote_watch_sees_an_absent_key_come_and_go() {
     );
     assert!(survives(3, 3..5000));
 }
+
+/// A writer tells only the watchers that it finds, and the one with the lock may have looked already.
+#[test]
+fn a_remote_watch_on_an_absent_key_waits_for_the_commit_in_progress() {
+    let site = Site::new();
+    let (mut writer, mut watcher) = (site.process(), raw_login(&site.server, SHOP));
+    writer.order("put present value");
+    writer.order("lock");
+    assert_eq!(watcher.call(&["WATCH", "present"]), ok());
+    watcher.send(&["WATCH", "absent"]);
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    crate::functions::fixtures::assert_unanswered(&watcher);
+    writer.kill();
+    assert_eq!(watcher.receive(), ok());
+    assert_eq!(watcher.call(&["MULTI"]), ok());
+    assert_eq!(watcher.call(&["EXEC"]), Value::Array(Vec::new()));
+}

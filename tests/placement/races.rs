@@ -118,6 +118,37 @@ fn a_call_never_sees_a_write_from_after_its_own_time() {
 }
 
 #[test]
+fn a_call_never_sees_a_delete_from_after_its_own_time() {
+    let site = shop();
+    let (gate, mut other) = (Gate::to(&site), site.remote());
+    let mut client = gate.finisher();
+    run(&mut other, "SET k 1");
+    let call = || client.fcall("age", (), "k").unwrap();
+    let age = gate.during(FETCH, call, || _ = run(&mut other, "DEL k"));
+    assert_eq!((age, counts(&client)), (Value::Integer(0), [1, 0, 0, 1]));
+
+    // With no commit in between, an absent key is no reason to give the call up.
+    client.fcall("age", (), "k").unwrap();
+    assert_eq!(counts(&client), [1, 1, 0, 1]);
+}
+
+#[test]
+fn a_commit_whose_reply_makes_no_sense_is_not_repeated() {
+    let site = shop();
+    let proxy = Proxy::rewriting(site.server.address(), |words| {
+        if words.get(1).is_some_and(|it| it == b"COMMIT") {
+            *words = vec![b"PING".to_vec()];
+        }
+    });
+    let mut client = placed(proxy.options(), Placement::Client);
+    assert_has(
+        refusal(client.fcall("mark", "k", ())),
+        "may have taken effect",
+    );
+    assert_eq!(site.remote().get("k").unwrap(), None);
+}
+
+#[test]
 fn a_call_that_keeps_conflicting_runs_on_the_server() {
     let site = shop();
     let (gate, mut other) = (Gate::to(&site), site.remote());

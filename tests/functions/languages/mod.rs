@@ -1,24 +1,31 @@
 //! One suite of cases, run by `hither fn test` against the same library in every language.
 
+use std::path::{Path, PathBuf};
+
 use super::fixtures::*;
 use crate::support::*;
 
 const SUITE: &str = "tests/functions/languages";
 
-/// Returns the library, as `hither fn build` wrote it.
-fn conforms(language: &str, own_cases: &[&str]) -> Vec<u8> {
-    let (suite, directory) = (checkout().join(SUITE), tempfile::tempdir().unwrap());
+/// Builds one language's library into `directory`, and returns its file.
+pub fn build_in(directory: &Path, language: &str) -> PathBuf {
     let name = if language.ends_with('s') {
         "a.js"
     } else {
         "a.wasm"
     };
-    let built = directory.path().join(name);
+    let built = directory.join(name);
     succeeds(build(
-        suite.join(language),
+        checkout().join(SUITE).join(language),
         &["--output", built.to_str().unwrap()],
     ));
+    built
+}
 
+/// Returns the library, as `hither fn build` wrote it.
+fn conforms(language: &str, own_cases: &[&str]) -> Vec<u8> {
+    let (suite, directory) = (checkout().join(SUITE), tempfile::tempdir().unwrap());
+    let built = build_in(directory.path(), language);
     let (mut command, mut count) = (function_tool(&suite), 0);
     command.args(["test", "--cpu-limit", "60000"]).arg(&built);
     for file in ["conformance.cases"].iter().chain(own_cases) {

@@ -3,4 +3,5 @@ mod disk;
 mod rig;
 mod simulation;
 mod steps;
+mod vouching;
 mod workload;

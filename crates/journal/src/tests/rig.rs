@@ -81,7 +81,7 @@ impl Rig {
         for (saved, loaded) in saved.tenants.iter().zip(loaded) {
             let store = (loaded
                 .loading
-                .finish(Account::standalone(CAPACITY_BYTES), false))
+                .finish(Account::standalone(CAPACITY_BYTES), true))
             .unwrap();
             let catalog = SharedCatalog(Arc::new(Mutex::new(Some(saved.catalog.clone()))));
             let ledger = journal.resume((saved, loaded.version), &store, catalog.clone());

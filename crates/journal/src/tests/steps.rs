@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{BackupWriter, Disk, Policy, Saved};
 
-fn fail_from_now(rig: &Rig, is_only_full: bool) {
+pub fn fail_from_now(rig: &Rig, is_only_full: bool) {
     let state = &mut *rig.disk.state();
     (state.failing, state.is_only_full) = (state.operations..usize::MAX, is_only_full);
 }

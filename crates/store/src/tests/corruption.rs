@@ -17,8 +17,10 @@ use hither_limits::{KIB, MIB};
 
 use super::collections::KINDS;
 use crate::{
-    Account, Clock, Collection, Error, Eviction, Kind, Mode, Owner, Piece, Store, Transaction,
-    block_on, store::Lineage,
+    Account, Clock, Collection, Effect, Error, Eviction, Halt, Kind, Mode, Owner, Piece, Sink,
+    Store, Transaction, block_on,
+    feed::{CHUNK_BYTES, Change, Cursor},
+    store::Lineage,
 };
 
 /// Work that yields cannot hold a worker, so it is enough to poll it for a while.
@@ -188,4 +190,49 @@ fn a_write_that_is_running_when_its_tenant_is_dropped_still_ends() {
     let fixture = super::Fixture::new(2 * MIB, 0);
     fixture.store.retire();
     assert_eq!(fixture.put("key", b"value", None), Ok(()));
+}
+
+/// Takes strings up to so many bytes in all.
+struct Disk(usize);
+
+impl Sink for Disk {
+    fn take(&mut self, effect: Effect<'_>) -> Result<(), Halt> {
+        if let Effect::String { bytes, .. } = effect {
+            self.0 = self.0.checked_sub(bytes.len()).ok_or(Halt::Refused)?;
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn a_feed_that_names_a_value_again_and_again_cannot_fill_the_disk() {
+    type Damage = fn(&Arena, &[Cursor], Cursor);
+    let repeat: Damage = |arena, items, large| {
+        (items.iter()).for_each(|item| arena.hint(item.0, arena.load(large.0)));
+    };
+    let make_loop: Damage = |arena, _, large| {
+        arena.hint(large.chunk() + (CHUNK_BYTES - 16), large.0.0);
+    };
+    let corrupt = Err(Halt::Corrupt);
+    let cases: [(Damage, _); 3] = [
+        (|_, _, _| (), Ok(true)),
+        (repeat, corrupt),
+        (make_loop, corrupt),
+    ];
+    for (damage, expected) in cases {
+        let fixture = super::Fixture::new(4 * MIB, 0);
+        let (arena, mut follower) = (&fixture.store.arena, fixture.store.follow(0, false, drop));
+        let start = Cursor::tail(arena);
+        let written = fixture.run(|transaction| {
+            block_on(transaction.put(b"large", &vec![1; MIB], None))?;
+            (0..100).try_for_each(|key| transaction.put_buffered(&[key], b"", None))
+        });
+        written.unwrap();
+        let is_write = |change| matches!(change, Change::Write { .. });
+        let writes = start.items(arena).filter(|item| is_write(item.2));
+        let items = Vec::from_iter(writes.map(|item| item.0));
+        damage(arena, &items, items[0]);
+        let mut disk = Disk(3 * arena.capacity_bytes());
+        assert_eq!(follower.copy(u64::MAX, &mut disk), expected);
+    }
 }

@@ -259,3 +259,17 @@ fn a_commit_that_is_dropped_midway_leaves_no_writes() {
     writer.release();
     assert_eq!(fixture.count(), 1);
 }
+
+#[test]
+fn a_snapshot_is_not_the_latest_once_a_commit_may_be_on_its_way() {
+    let fixture = Fixture::new(8 * MIB, 0);
+    let mut watcher = fixture.begin(Mode::ReadOnly);
+    assert!(watcher.watch(b"key").is_on_absence() && watcher.is_latest());
+    let mut writer = Transaction::new(fixture.store.clone());
+    block_on(writer.keep_lock()).unwrap();
+    assert!(!watcher.is_latest());
+    writer.unlock();
+    assert!(watcher.is_latest());
+    fixture.put("key", b"", None).unwrap();
+    assert!(!watcher.is_latest());
+}
