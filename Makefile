@@ -23,11 +23,12 @@ comma := ,
 among_wanted = $(filter $1,$(or $(subst $(comma), ,$(ONLY)),$1))
 BENCH_PYTHON = $(call among_wanted,python tree_search trainer)
 
-.PHONY: help demo test prove test-mpk test-python test-archive wheel archive build java bench lint release
+.PHONY: help demo test soak prove test-mpk test-python test-archive wheel archive build java bench lint release
 
 help:
 	@echo 'make demo    Build, and run the demo. GRAPH=PATH gives it an edge list.'
 	@echo 'make test    Run every test, and check the proofs.'
+	@echo 'make soak    Run everything at once for MINUTES=20, and fail unless memory levels off. It takes SEED=.'
 	@echo 'make prove   Check only the proofs.'
 	@echo 'make test-mpk  Run the tests of memory protection in QEMU, with and without protection keys.'
 	@echo 'make test-python  Run only the tests of the Python package.'
@@ -49,6 +50,11 @@ test:
 	$(MAVEN) verify -Dhither.target="$(CURDIR)/target/debug"
 	@$(MAKE) --no-print-directory test-python test-archive
 	@$(MAKE) --no-print-directory prove
+
+soak: $(if $(SERVER),,release)
+	@scripts/setup rust wasm npm
+	SOAK_SERVER='$(abspath $(or $(SERVER),$(HITHER)))' SOAK_MINUTES='$(MINUTES)' SOAK_SEED='$(SEED)' \
+		cargo test --workspace --locked --test system -- --ignored --nocapture soak::
 
 test-python:
 	@scripts/setup rust wasm valkey maturin pytest torch plasma

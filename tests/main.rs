@@ -11,6 +11,7 @@ mod local;
 mod monitoring;
 mod placement;
 mod server;
+mod soak;
 mod support;
 mod tools;
 mod waits;

@@ -4,15 +4,18 @@
 use hither_client::{Convert, Result};
 
 use super::cast::{Actor, Cast, HEAVY_ROUNDS, pause, repeat_until, strip_reads};
-use crate::support::{Client, Pipeline};
+use crate::{
+    local::fixtures::Site,
+    support::{Client, Pipeline},
+};
 
 const ACCOUNTS: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
-const TOTAL: u64 = 400;
+pub const TOTAL: u64 = 400;
 const STEPS: usize = 50;
 const LEAST_ROUNDS: usize = 4;
 
-fn open(cast: &Cast) -> Client {
-    let mut client = cast.site.remote();
+pub fn open(site: &Site) -> Client {
+    let mut client = site.remote();
     client.command(("SET", ACCOUNTS[0], TOTAL)).unwrap();
     client
 }
@@ -28,7 +31,7 @@ fn settle([from, to]: [Option<u64>; 2], amount: u64) -> [u64; 2] {
     [from - amount.min(from), to + amount.min(from)]
 }
 
-fn pay(actor: &mut Actor) -> Result<()> {
+pub fn pay(actor: &mut Actor) -> Result<()> {
     let mut accounts = ACCOUNTS;
     fastrand::shuffle(&mut accounts);
     let (pair, amount) = ([accounts[0], accounts[1]], fastrand::u64(1..100));
@@ -72,7 +75,7 @@ fn pay(actor: &mut Actor) -> Result<()> {
 
 /// `audit` traps on a wrong total, as it often does on a client, whose reads come from different
 /// moments. No caller may ever hear of such a trap.
-fn audit(actor: &mut Actor) -> Result<u64> {
+pub fn audit(actor: &mut Actor) -> Result<u64> {
     match actor {
         Actor::Caller(caller) => {
             let args = [TOTAL, HEAVY_ROUNDS / 4].map(|it| it.to_string());
@@ -93,7 +96,7 @@ fn audit(actor: &mut Actor) -> Result<u64> {
 #[test]
 fn the_total_holds_with_every_placement_plain_commands_and_attached_writers() {
     let cast = Cast::new(|_| {});
-    let mut auditor = open(&cast);
+    let mut auditor = open(&cast.site);
     repeat_until("calls ran everywhere", |round| {
         let cuts = round % 2 == 1;
         cast.play(|number, actor| {
@@ -118,7 +121,7 @@ fn the_total_holds_with_every_placement_plain_commands_and_attached_writers() {
 #[test]
 fn the_total_does_not_hold_if_commits_are_not_validated() {
     let cast = Cast::new(strip_reads);
-    let mut auditor = open(&cast);
+    let mut auditor = open(&cast.site);
     repeat_until("money was made or lost", |_| {
         cast.play(|_, actor| (0..STEPS).for_each(|_| pay(actor).unwrap()));
         total(&mut auditor) != TOTAL

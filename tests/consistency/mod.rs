@@ -1,6 +1,6 @@
 //! Every way of running a transaction at once, on the same keys: what they see must be serializable.
 
-mod cast;
+pub mod cast;
 mod checker;
-mod economy;
+pub mod economy;
 mod history;

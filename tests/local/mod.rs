@@ -4,7 +4,7 @@ mod access;
 mod collections;
 mod corruption;
 mod deaths;
-mod economy;
+pub mod economy;
 mod ephemeral;
 pub mod fixtures;
 mod forks;

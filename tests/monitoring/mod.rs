@@ -3,7 +3,7 @@
 mod browser;
 mod console;
 mod exporter;
-mod fixtures;
+pub mod fixtures;
 mod guards;
 mod health;
 mod latency;

@@ -1,7 +1,7 @@
 //! Calls that clients finish: what the server hands back, and how it validates what returns.
 
 mod attached;
-mod fixtures;
+pub mod fixtures;
 mod javascript;
 mod overload;
 mod races;

@@ -32,7 +32,8 @@ impl Server {
         Ok(private + field_bytes("Pss_Shmem:")?.max(self.memory_file_bytes()?))
     }
 
-    fn memory_file_bytes(&self) -> io::Result<u64> {
+    /// The part of that which lies in memory files, such as arenas.
+    pub fn memory_file_bytes(&self) -> io::Result<u64> {
         // By inode, since a file shows several times and may grow in between.
         let mut files = HashMap::new();
         // A file whose descriptor was closed still shows among the mappings, though only to root.
