@@ -33,6 +33,14 @@ pub enum StartError {
         /// What the kernel said.
         cause: io::Error,
     },
+    /// AF_XDP is not to be had on an interface, perhaps only because it is not yet up.
+    #[error("cannot use AF_XDP on {name}: {cause}")]
+    Interface {
+        /// The interface's name.
+        name: String,
+        /// What is wrong, with the remedy.
+        cause: io::Error,
+    },
     /// The settings cannot work.
     #[error("{0}")]
     Settings(String),

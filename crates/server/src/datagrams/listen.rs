@@ -32,7 +32,10 @@ pub(crate) fn listen(settings: &Settings, workers: usize) -> Result<Listening, S
     let (mut redirect, mut queues) = (None, Queues::new());
     if let Some(name) = &settings.xdp {
         let attached = find_interface(name, settings).and_then(|it| Redirect::attach(&it, &ports));
-        let refused = |cause| StartError::Settings(format!("cannot use AF_XDP on {name}: {cause}"));
+        let refused = |cause| StartError::Interface {
+            name: name.clone(),
+            cause,
+        };
         (redirect, queues) = attached.map(|it| (Some(it.0), it.1)).map_err(refused)?;
         let is_zero_copy = queues.iter().all(|(receiver, _)| receiver.is_zero_copy());
         let mode = if is_zero_copy { "zero-copy" } else { "copy" };
