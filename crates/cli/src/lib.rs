@@ -3,6 +3,8 @@
 //!
 //! A failure is one plain message on standard error. Its exit code comes from `exit`.
 
+#![forbid(unsafe_code)]
+
 mod backups;
 mod bench;
 mod completions;

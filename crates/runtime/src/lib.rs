@@ -7,8 +7,11 @@
 //! Whatever a guest does, a call yields every few tens of microseconds, stays within
 //! `hither_limits::functions`, and ends in exactly one well-formed reply or a [`Failure`].
 
+#![deny(unsafe_code)]
+
 mod abi;
 mod background;
+#[allow(unsafe_code)]
 mod clock;
 mod code;
 mod compile;
@@ -17,11 +20,14 @@ mod data;
 mod failure;
 mod handoff;
 mod host;
+#[allow(unsafe_code)]
 mod instance;
 mod log;
 mod manifest;
+#[allow(unsafe_code)]
 mod meter;
 mod pool;
+#[allow(unsafe_code)]
 mod runtime;
 #[cfg(test)]
 mod tests;

@@ -8,16 +8,22 @@
 //! Host calls keep their own tally of work instead of taking Wasmtime's fuel, since setting the fuel
 //! restarts the count to the next yield.
 
+#[allow(unsafe_code)]
 mod allowance;
+#[allow(unsafe_code)]
 mod fetch;
 mod handles;
+#[allow(unsafe_code)]
 mod jobs;
+#[allow(unsafe_code)]
 mod memory;
+#[allow(unsafe_code)]
 mod pointers;
 mod reads;
 mod replies;
 mod script;
 mod shape;
+#[allow(unsafe_code)]
 mod state;
 mod text;
 mod writes;
