@@ -230,7 +230,7 @@ fn no_password_is_logged_or_shown() {
     }
     server.stop().unwrap();
     shown += &server.log();
-    assert!(shown.contains("created the tenant ann") && shown.contains("noeviction"));
+    assert!(shown.contains("created a tenant tenant=ann") && shown.contains("noeviction"));
     for password in ["hunter2", &generated, Server::PASSWORD] {
         assert!(!shown.contains(password), "{shown}");
     }
