@@ -28,12 +28,14 @@
             </goals>
             <configuration>
               <rules>
-                <requireFilesExist>
+                <!-- Not requireFilesExist, which misses a file whose path holds `..` or a symbolic link. -->
+                <requireFilesSize>
                   <message>Build the native library first; `make java` does both.</message>
                   <files>
                     <file>${hither.target}/libhither_java.so</file>
                   </files>
-                </requireFilesExist>
+                  <maxsize>10000000000</maxsize>
+                </requireFilesSize>
               </rules>
             </configuration>
           </execution>
