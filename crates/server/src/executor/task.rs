@@ -186,8 +186,13 @@ impl Task {
     }
 
     /// Polls the future once, and charges its share for the time from `started_ns` to the time
-    /// that it returns.
-    pub(super) fn run(self: &Arc<Self>, started_ns: u64, floor: &AtomicU64) -> (Outcome, u64) {
+    /// that it returns. `leading_ns` rises to the share's virtual time.
+    pub(super) fn run(
+        self: &Arc<Self>,
+        started_ns: u64,
+        floor: &AtomicU64,
+        leading_ns: &mut u64,
+    ) -> (Outcome, u64) {
         self.state.swap(RUNNING, AcqRel);
         self.started_ns.store(started_ns, Relaxed);
         let finished = self.poll();
@@ -199,6 +204,7 @@ impl Task {
             let (share, next) = &mut *self.share.lock();
             share.raise(floor);
             share.charge(spent_ns);
+            *leading_ns = share.virtual_ns().max(*leading_ns);
             if let Some(next) = next.take() {
                 *share = next;
             }

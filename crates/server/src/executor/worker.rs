@@ -165,6 +165,7 @@ pub(super) fn spawn(
             timers: Timers::of_this_thread(),
             busy_since_ns: 0,
             balanced_ns: 0,
+            leading_ns: 0,
         };
         loop {
             running.poll_network();
@@ -194,6 +195,8 @@ struct Running<'a> {
     timers: Arc<Timers>,
     busy_since_ns: u64,
     balanced_ns: u64,
+    /// The latest virtual time of any share that has run here.
+    leading_ns: u64,
 }
 
 impl Running<'_> {
@@ -307,6 +310,12 @@ impl Running<'_> {
         let idle_ns = &self.worker.idle_ns;
         idle_ns.store(idle_ns.load(Relaxed) + (ended_ns - started_ns), Relaxed);
         self.busy_since_ns = ended_ns;
+        // Nobody wants time, so nobody is owed any. A share that kept its credit could start a long
+        // call and hold up, for as long as that lasts, one that has only ever used a little.
+        let floor = self.executor.floor_ns(self.index);
+        if self.leading_ns > floor.load(Relaxed) && self.others().all(Worker::is_idle) {
+            floor.fetch_max(self.leading_ns, Relaxed);
+        }
         self.worker.pauses.store(self.worker.pauses() + 1, Relaxed);
     }
 
@@ -321,8 +330,9 @@ impl Running<'_> {
             let Some(task) = self.worker.inbox.lock().queue.pop() else {
                 break;
             };
+            let floor = self.executor.floor_ns(self.index);
             let outcome;
-            (outcome, now_ns) = task.run(now_ns, self.executor.floor_ns(self.index));
+            (outcome, now_ns) = task.run(now_ns, floor, &mut self.leading_ns);
             match outcome {
                 Outcome::Waiting => {}
                 Outcome::Yielded => break,
@@ -393,4 +403,37 @@ fn readiness(event: &Event) -> u8 {
     bit(Readiness::Readable, event.is_readable())
         | bit(Readiness::Writable, event.is_writable())
         | bit(Readiness::Closed, event.is_read_closed())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::executor::{Options, sleep};
+
+    #[test]
+    fn no_credit_outlasts_a_pause() {
+        let options = Options {
+            workers: 1,
+            pin: false,
+            steal: true,
+            busy_poll: false,
+            spin_us: crate::Live::new(0),
+        };
+        let executor = Executor::start(Vec::new(), options).unwrap();
+        let [steady, newcomer] = [(); 2].map(|()| executor.share(1));
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let (inside, share) = (executor.clone(), steady.clone());
+        executor.spawn(steady, |_| async move {
+            thread::sleep(Duration::from_millis(1));
+            let pauses = inside.worker(0).pauses();
+            while inside.worker(0).pauses() == pauses {
+                sleep(Duration::from_millis(5)).await;
+            }
+            inside.spawn(newcomer.clone(), |_| async {});
+            let _ = sender.send((share.virtual_ns(), newcomer.virtual_ns()));
+        });
+        let (steady_ns, newcomer_ns) = receiver.recv().unwrap();
+        assert!(steady_ns >= 1_000_000);
+        assert_eq!(newcomer_ns, steady_ns);
+    }
 }
