@@ -39,7 +39,10 @@ impl Population {
         let dataset = Dataset::new(keys_each, KEY_SKEW)?;
         let [plain, functions] =
             ACCESSES.map(|(_, access)| Records::new(dataset.clone(), WRITE_PERCENT, access));
-        let quota = ("MEMORY", (64 << 20) + u64::from(keys_each) * 1024);
+        let memory_bytes = (64 << 20) + u64::from(keys_each) * 1024;
+        // One tenant may have the sockets of all, for each kind of access.
+        let sockets = 1000 + 2 * rig.settings.tenants;
+        let quota = ("MEMORY", memory_bytes, "CONNECTIONS", sockets);
         let tenants = tenants
             .map(|count| Tenants::create(&server.options(), count, quota))
             .transpose()?;
