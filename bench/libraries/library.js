@@ -5,7 +5,7 @@ export const get1 = (keys) => db.get(keys[0]);
 get1.readOnly = true;
 
 export function hit(keys, args) {
-  const hits = db.command("INCR", keys[0]);
+  const hits = Number(db.command("INCR", keys[0]));
   const left = Number(args[0]) - hits;
   if (left < 0) throw new Error("LIMIT too many requests");
   if (hits === 1) db.command("PEXPIRE", keys[0], args[1]);
