@@ -14,7 +14,9 @@ static CHOSEN: LazyLock<&Property> = LazyLock::new(|| {
     chosen.unwrap_or_else(|| panic!("the properties are {:?}", ALL.map(|it| it.name)))
 });
 
-libfuzzer_sys::fuzz_target!(init: save_example(), |input: &[u8]| _ = (CHOSEN.check)(input));
+libfuzzer_sys::fuzz_target!(init: save_example(), |input: &[u8]| {
+    (CHOSEN.check)(input);
+});
 
 /// Gives the search a well-formed input to start from.
 fn save_example() {
