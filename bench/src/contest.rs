@@ -108,7 +108,8 @@ pub fn take_few_turns<T>(
     turns(rig, rig.settings.few_rounds(), sides, measure)
 }
 
-fn turns<T>(
+/// The same in `count` rounds.
+pub fn turns<T>(
     rig: &Rig,
     count: u32,
     sides: usize,

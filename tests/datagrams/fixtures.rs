@@ -85,9 +85,7 @@ pub struct Manual {
 
 impl Manual {
     pub fn operator(server: &Server) -> Self {
-        let mut raw = server.raw();
-        raw.call(&["AUTH", Server::PASSWORD]);
-        Self::on(raw)
+        Self::on(server.raw_operator())
     }
 
     /// `raw` must have logged in.

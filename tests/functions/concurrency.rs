@@ -94,12 +94,12 @@ fn the_total_of_concurrent_transfers_holds_in_every_snapshot() {
 #[test]
 fn a_long_function_commits_against_a_stream_of_writers() {
     let server = Server::with_password(&["--workers", "2"]);
-    let mut client = tenant(&server, "ann", &["CPU-LIMIT", "30000"]);
+    let mut client = tenant(&server, "ann", "CPU-LIMIT 30000");
     client.function_load(probe()).unwrap();
     let is_done = AtomicBool::new(false);
     let increments: i64 = thread::scope(|scope| {
         let writers = [(); 3].map(|()| {
-            let (mut writer, is_done) = (server.login("ann", "secret"), &is_done);
+            let (mut writer, is_done) = (server.login("ann", SECRET), &is_done);
             let increments = std::iter::repeat_with(move || writer.command(("INCR", "n")).unwrap());
             scope
                 .spawn(move || 1 + increments.take_while(|_| !is_done.load(Relaxed)).count() as i64)
@@ -120,7 +120,7 @@ fn a_long_function_commits_against_a_stream_of_writers() {
 fn calls_in_multi_share_its_transaction_and_fail_alone() {
     let (server, mut client) = serving(BASICS, &[]);
     client.function_load(probe()).unwrap();
-    let mut raw = raw_login(&server, "default", Server::PASSWORD);
+    let mut raw = server.raw_operator();
     raw.call(&["MULTI"]);
     for request in [
         "SET a 10",
@@ -165,11 +165,11 @@ fn calls_beyond_a_tenants_seats_or_memory_wait_their_turn() {
     let server = Server::with_password(&["--workers", "2"]);
     // The smaller quota has room for only a few instances.
     for (name, memory) in [("ann", "256mb"), ("bob", "6mb")] {
-        let mut client = tenant(&server, name, &["MEMORY", memory, "CPU-LIMIT", "30000"]);
+        let mut client = tenant(&server, name, &format!("MEMORY {memory} CPU-LIMIT 30000"));
         client.function_load(BASICS).unwrap();
         let expected = client.fcall("burn", (), 2_000_000).unwrap();
         let mut callers: Vec<_> = (0..100)
-            .map(|_| raw_login(&server, name, "secret"))
+            .map(|_| raw_login(&server, name))
             .collect();
         callers
             .iter_mut()

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-pub use crate::server::fixtures::{pattern, refusal};
+pub use crate::server::fixtures::{SECRET, pattern, raw_login, refusal, tenant};
 use crate::support::*;
 
 /// `hither fn` in a directory, with Cargo's files kept out of it.
@@ -64,20 +64,6 @@ pub fn serving(library: &[u8], flags: &[&str]) -> (Server, Client) {
     let mut client = server.client();
     client.function_load(library).unwrap();
     (server, client)
-}
-
-/// Creates a tenant whose password is `secret`, and logs in as it.
-pub fn tenant(server: &Server, name: &str, options: &[&str]) -> Client {
-    let create = ("TENANT", "CREATE", name, "PASSWORD", "secret", options);
-    server.client().command(create).unwrap();
-    server.login(name, "secret")
-}
-
-/// A socket that is logged in, on which a call can be left running.
-pub fn raw_login(server: &Server, user: &str, password: &str) -> Raw {
-    let mut raw = server.raw();
-    assert_eq!(raw.call(&["AUTH", user, password]), ok());
-    raw
 }
 
 /// A library of one function that counts up to its number of keys times 2^28, then returns `answer`.

@@ -133,7 +133,7 @@ fn a_bad_module_is_refused_and_the_old_version_stays() {
 #[test]
 fn a_call_in_flight_finishes_on_the_code_that_it_started_with() {
     let server = Server::with_password(&["--workers", "1"]);
-    let mut client = tenant(&server, "ann", &["CPU-LIMIT", "60000"]);
+    let mut client = tenant(&server, "ann", "CPU-LIMIT 60000");
     client.function_load(constant("one", "f", 1)).unwrap();
     // The server has the new version compiled already, so that replacing takes no time.
     server
@@ -141,7 +141,7 @@ fn a_call_in_flight_finishes_on_the_code_that_it_started_with() {
         .function_load(constant("one", "f", 2))
         .unwrap();
 
-    let mut raw = raw_login(&server, "ann", "secret");
+    let mut raw = raw_login(&server, "ann");
     raw.send_bytes("SET started 1\r\nFCALL f 7 a b c d e f g\r\n");
     eventually("the start of the call", || {
         client.get("started").unwrap().is_some()

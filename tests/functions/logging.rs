@@ -52,7 +52,7 @@ pub fn logs(client: &mut Client, options: &[&str]) -> (i64, Vec<String>) {
 #[test]
 fn a_tenant_reads_its_own_lines_and_no_line_can_be_forged() {
     let server = Server::with_password(&[]);
-    let [mut client, mut other] = ["a", "b"].map(|name| tenant(&server, name, &[]));
+    let [mut client, mut other] = ["a", "b"].map(|name| tenant(&server, name, ""));
     client.function_load(library()).unwrap();
     other.function_load(library()).unwrap();
     say(&mut client, 2, b"one\r\n9 error talk say two\x1b[1A\xff");

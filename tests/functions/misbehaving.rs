@@ -20,7 +20,7 @@ fn assert_fails(client: &mut Client, how: &str, start: &str) {
 #[test]
 fn errors_panics_and_traps_reach_the_caller() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &["CPU-LIMIT", "30000"]);
+    let client = &mut tenant(&server, "ann", "CPU-LIMIT 30000");
     client.function_load(probe()).unwrap();
     assert_fails(client, "error", "MINE it went wrong");
     assert_fails(client, "late-error", "ERR it went wrong late");
@@ -44,7 +44,7 @@ fn errors_panics_and_traps_reach_the_caller() {
 #[test]
 fn an_endless_function_is_stopped_at_its_tenants_limit() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &[]);
+    let client = &mut tenant(&server, "ann", "");
     client.function_load(probe()).unwrap();
     assert_eq!(
         refusal(client.fcall("misbehave", "k", "spin")),
@@ -66,7 +66,7 @@ fn an_endless_function_is_stopped_at_its_tenants_limit() {
 #[test]
 fn a_hog_stops_at_its_tenants_quota() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &["MEMORY", "16mb", "CPU-LIMIT", "30000"]);
+    let client = &mut tenant(&server, "ann", "MEMORY 16mb CPU-LIMIT 30000");
     client.function_load(probe()).unwrap();
     for how in ["hoard", "write"] {
         assert_fails(client, how, "OOM");
@@ -77,14 +77,14 @@ fn a_hog_stops_at_its_tenants_quota() {
 #[test]
 fn one_worker_serves_others_while_functions_run_without_end() {
     let server = Server::with_password(&["--workers", "1"]);
-    let mut offender = tenant(&server, "ann", &["CPU-LIMIT", "600000"]);
+    let mut offender = tenant(&server, "ann", "CPU-LIMIT 600000");
     offender.function_load(probe()).unwrap();
     let running = ["spin", "fill"].map(|how| {
-        let mut raw = raw_login(&server, "ann", "secret");
+        let mut raw = raw_login(&server, "ann");
         raw.send(&["FCALL", "misbehave", "1", "k", how]);
         raw
     });
-    let mut neighbour = tenant(&server, "bob", &[]);
+    let mut neighbour = tenant(&server, "bob", "");
     neighbour.function_load(BASICS).unwrap();
     for round in 1..=200 {
         assert_eq!(integer(neighbour.command(("INCR", "n"))), round);
@@ -106,9 +106,9 @@ fn one_worker_serves_others_while_functions_run_without_end() {
 #[test]
 fn a_flood_of_loads_holds_up_no_other_tenant() {
     let server = Server::with_password(&["--workers", "1"]);
-    let [mut offender, mut neighbour] = ["ann", "bob"].map(|name| tenant(&server, name, &[]));
+    let [mut offender, mut neighbour] = ["ann", "bob"].map(|name| tenant(&server, name, ""));
     let flood = [(); 2 * COMPILERS].map(|()| {
-        let mut raw = raw_login(&server, "ann", "secret");
+        let mut raw = raw_login(&server, "ann");
         raw.send(&[b"FUNCTION", &b"LOAD"[..], slow_to_compile()]);
         raw
     });

@@ -31,9 +31,9 @@ fn pipeline(raw: &mut Raw, lines: &[String]) -> Vec<Value> {
 }
 
 fn steps(server: &Server) -> Raw {
-    let mut client = tenant(server, "shop", &["CPU-LIMIT", "300"]);
+    let mut client = tenant(server, "shop", "CPU-LIMIT 300");
     client.function_load(LIBRARY).unwrap();
-    raw_login(server, "shop", "secret")
+    raw_login(server, "shop")
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn each_call_has_its_own_seed_and_is_counted_once() {
     let replies = pipeline(&mut raw, &vec!["FCALL step 1 key random".to_owned(); 500]);
     let numbers: std::collections::HashSet<_> = replies.iter().map(Value::as_bytes).collect();
     assert_eq!(numbers.len(), 500);
-    let mut shop = server.login("shop", "secret");
+    let mut shop = server.login("shop", SECRET);
     eventually("each call is counted once", || {
         usage(&mut shop, "shop", "calls") == 500
             && text(&mut shop, "INFO commandstats").contains("cmdstat_fcall:calls=500,")
@@ -89,7 +89,7 @@ fn calls_that_conflict_are_made_again_and_no_others() {
     steps(&server);
     let mut counts: Vec<_> = thread::scope(|scope| {
         let count = || {
-            let mut raw = raw_login(&server, "shop", "secret");
+            let mut raw = raw_login(&server, "shop");
             pipeline(&mut raw, &vec!["FCALL step 1 shared".to_owned(); CALLS])
         };
         let threads = [(); 3].map(|()| scope.spawn(count));
@@ -112,9 +112,9 @@ fn every_attempt_at_a_call_draws_the_same_numbers() {
           return draws.get(call);
         }";
     let server = Server::with_password(&[]);
-    let mut writer = tenant(&server, "shop", &[]);
+    let mut writer = tenant(&server, "shop", "");
     writer.function_load(DRAWING).unwrap();
-    let (mut raw, mut calls) = (raw_login(&server, "shop", "secret"), 0..);
+    let (mut raw, mut calls) = (raw_login(&server, "shop"), 0..);
     let is_over = AtomicBool::new(false);
     let mut repeated = Vec::new();
     thread::scope(|scope| {

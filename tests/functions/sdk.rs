@@ -81,7 +81,7 @@ fn results_become_replies_in_either_protocol() {
     assert_eq!(client.fcall("shapes", (), ()).unwrap(), resp3);
     let resp2 = shapes(Array(vec![bulk("a"), pair]), Array(seven), bulk("x\ny"));
     assert_eq!(
-        raw_login(&server, "default", Server::PASSWORD).call(&["FCALL", "shapes", "0"]),
+        server.raw_operator().call(&["FCALL", "shapes", "0"]),
         resp2
     );
 }

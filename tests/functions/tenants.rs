@@ -18,7 +18,7 @@ fn usage<const N: usize>(client: &mut Client, path: &[&str], names: [&str; N]) -
 #[test]
 fn tenants_share_neither_libraries_nor_data() {
     let server = Server::with_password(&[]);
-    let [mut ann, mut bob] = ["ann", "bob"].map(|name| tenant(&server, name, &[]));
+    let [mut ann, mut bob] = ["ann", "bob"].map(|name| tenant(&server, name, ""));
     ann.function_load(BASICS).unwrap();
     ann.set("k", "ann's").unwrap();
     assert_eq!(
@@ -31,8 +31,8 @@ fn tenants_share_neither_libraries_nor_data() {
     assert_eq!(ann.fcall("get1", "k", ()).unwrap(), bulk("ann's"));
 
     // A connection that changes tenant in the middle of a batch leaves its library behind.
-    let mut raw = raw_login(&server, "ann", "secret");
-    raw.send_bytes("FCALL get1 1 k\r\nAUTH bob secret\r\nFCALL get1 1 k\r\n");
+    let mut raw = raw_login(&server, "ann");
+    raw.send_bytes(format!("FCALL get1 1 k\r\nAUTH bob {SECRET}\r\nFCALL get1 1 k\r\n"));
     let not_found = Value::Error("ERR Function not found".into());
     assert_eq!(
         [(); 3].map(|()| raw.receive()),
@@ -43,7 +43,7 @@ fn tenants_share_neither_libraries_nor_data() {
 #[test]
 fn each_function_has_its_own_counters() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &["CPU-LIMIT", "200"]);
+    let client = &mut tenant(&server, "ann", "CPU-LIMIT 200");
     client.function_load(BASICS).unwrap();
     client.set("a", "100").unwrap();
     for _ in 0..3 {
@@ -85,7 +85,7 @@ fn each_function_has_its_own_counters() {
 #[test]
 fn reading_four_bytes_of_a_large_value_copies_four_bytes() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &[]);
+    let client = &mut tenant(&server, "ann", "");
     client.function_load(BASICS).unwrap();
     client.set("record:000000001", pattern(1 << 20)).unwrap();
     client.set("list", "record:000000001").unwrap();
@@ -99,11 +99,11 @@ fn reading_four_bytes_of_a_large_value_copies_four_bytes() {
 #[test]
 fn code_and_instances_are_charged_until_they_go() {
     let server = Server::with_password(&[]);
-    let client = &mut tenant(&server, "ann", &[]);
+    let client = &mut tenant(&server, "ann", "");
     let used = |client: &mut Client| usage(client, &[], ["memory_bytes"])[0];
     let empty = used(client);
     // The buffer that the module arrives in goes with its connection.
-    server.login("ann", "secret").function_load(BASICS).unwrap();
+    server.login("ann", SECRET).function_load(BASICS).unwrap();
     eventually("the end of that connection", || {
         usage(client, &[], ["connections"]) == [1]
     });
@@ -118,7 +118,7 @@ fn code_and_instances_are_charged_until_they_go() {
 #[test]
 fn a_full_tenant_can_still_call_a_function_that_reads() {
     let server = Server::with_password(&[]);
-    let mut client = tenant(&server, "ann", &["MEMORY", "8mb"]);
+    let mut client = tenant(&server, "ann", "MEMORY 8mb");
     client.function_load(BASICS).unwrap();
     let stored = (0..)
         .take_while(|key: &u32| client.set(key.to_string(), pattern(4000)).is_ok())
@@ -144,11 +144,11 @@ fn more_tenants_than_instances_can_call_in_turn() {
         last_replies
     };
     for_each_tenant(&|pipeline, name| {
-        _ = pipeline.add(("TENANT", "CREATE", name, "PASSWORD", "secret"))
+        _ = pipeline.add(("TENANT", "CREATE", name, "PASSWORD", SECRET))
     });
     for_each_tenant(&|pipeline, name| {
         pipeline
-            .add(("AUTH", name, "secret"))
+            .add(("AUTH", name, SECRET))
             .add(("FUNCTION", "LOAD", BASICS));
         pipeline
             .add(("SET", "name", name))
@@ -156,7 +156,7 @@ fn more_tenants_than_instances_can_call_in_turn() {
     });
     let replies = for_each_tenant(&|pipeline, name| {
         _ = pipeline
-            .add(("AUTH", name, "secret"))
+            .add(("AUTH", name, SECRET))
             .add(("FCALL", "get1", 1, "name"))
     });
     assert!(replies.into_iter().eq(names.iter().map(bulk)));

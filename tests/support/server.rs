@@ -59,6 +59,14 @@ impl Server {
     pub fn raw(&self) -> Raw {
         Raw::connect(self.address())
     }
+
+    /// A socket that is logged in as the operator of a server with a password.
+    #[track_caller]
+    pub fn raw_operator(&self) -> Raw {
+        let mut raw = self.raw();
+        assert_eq!(raw.call(&["AUTH", Self::PASSWORD]), super::ok());
+        raw
+    }
 }
 
 impl Deref for Server {

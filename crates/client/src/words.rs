@@ -1,5 +1,7 @@
 //! Rust values as the words of a request.
 
+use hither_resp::{begin_request, encode_word};
+
 /// Most requests fit in this, and so are encoded without growing their buffer.
 const USUAL_REQUEST_BYTES: usize = 192;
 
@@ -13,9 +15,7 @@ pub struct Words {
 impl Words {
     /// Adds one word.
     pub fn push(&mut self, word: &[u8]) {
-        header(&mut self.encoded, b'$', word.len());
-        self.encoded.extend_from_slice(word);
-        self.encoded.extend_from_slice(b"\r\n");
+        encode_word(&mut self.encoded, word);
         self.count += 1;
     }
 
@@ -52,15 +52,9 @@ impl Words {
 
     pub(crate) fn encode_request(&self, output: &mut Vec<u8>) {
         output.reserve(self.encoded.len() + b"*1234567\r\n".len());
-        header(output, b'*', self.count);
+        begin_request(output, self.count);
         output.extend_from_slice(&self.encoded);
     }
-}
-
-fn header(output: &mut Vec<u8>, sigil: u8, length: usize) {
-    output.push(sigil);
-    output.extend_from_slice(itoa::Buffer::new().format(length).as_bytes());
-    output.extend_from_slice(b"\r\n");
 }
 
 /// Anything that stands for zero or more words of a request.

@@ -28,8 +28,6 @@ pub(crate) const TIMED_WRITE: Plan = Plan {
     mode: Mode::ReadWrite,
     timed: true,
 };
-/// Up to this size a write is too short to need the time.
-const SHORT_BYTES: usize = 16 * 1024;
 /// How often a waiter looks up to see whether the server still lives.
 pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
@@ -51,7 +49,8 @@ impl Store {
     /// Sets `key` to a copy of `value`, like `SET`.
     pub fn put(&self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
         let (key, value) = (key.as_ref(), value.as_ref());
-        if value.len() <= SHORT_BYTES {
+        // Such a write is too short to need the time.
+        if value.len() <= hither_store::BUFFERED_BYTES {
             return self.0.run(WRITE, |lane| {
                 Ok(lane.transaction.put_buffered(key, value, None)?)
             });

@@ -171,8 +171,20 @@ impl<Word: AsRef<[u8]>> FromIterator<Word> for OwnedArgs {
 
 /// Appends one request to `output`.
 pub fn encode_request<Word: AsRef<[u8]>>(output: &mut Vec<u8>, words: &[Word]) {
-    crate::writer::header(output, b'*', words.len());
+    begin_request(output, words.len());
     for word in words {
-        crate::writer::string(output, b'$', word.as_ref());
+        encode_word(output, word.as_ref());
     }
+}
+
+/// Appends the start of a request of `count` words.
+#[inline]
+pub fn begin_request(output: &mut Vec<u8>, count: usize) {
+    crate::writer::header(output, b'*', count);
+}
+
+/// Appends one word of a request.
+#[inline]
+pub fn encode_word(output: &mut Vec<u8>, word: &[u8]) {
+    crate::writer::string(output, b'$', word);
 }

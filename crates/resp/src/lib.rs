@@ -18,7 +18,7 @@ mod tests;
 mod value;
 mod writer;
 
-pub use args::{Args, OwnedArgs, Words, encode_request};
+pub use args::{Args, OwnedArgs, Words, begin_request, encode_request, encode_word};
 pub use decoder::{DecodeError, Decoder};
 pub use double::{DoubleText, format_double, parse_double, parse_double_saturating};
 pub use inline::split_inline;

@@ -54,6 +54,6 @@ pub use post::{Audience, Channel, Message, Post};
 pub use relocation::Destination;
 pub use sharing::Holdings;
 pub use store::{Eviction, KeyCounts, Observer, Store};
-pub use transaction::{Activity, Lookahead, Mode, Savepoint, Transaction, Written};
+pub use transaction::{Activity, BUFFERED_BYTES, Lookahead, Mode, Savepoint, Transaction, Written};
 pub use upkeep::Tidied;
 pub use watch::Watch;

@@ -44,14 +44,14 @@ fn javascript_libraries() {
         reporting::a_broken_source_map_counts_as_absent,
     ];
     let fails = |&(name, case): &(&str, fn(&mut Client))| {
-        let mut client = tenant(&server, &name.replace("::", "-"), &["CPU-LIMIT", "20000"]);
+        let mut client = tenant(&server, &name.replace("::", "-"), "CPU-LIMIT 20000");
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&mut client))).is_err()
     };
     let failed: Vec<_> = cases.into_iter().filter(fails).map(|it| it.0).collect();
     assert!(failed.is_empty(), "{failed:?}");
 
-    bad_input::endless_work_is_stopped(&mut tenant(&server, "hasty", &["CPU-LIMIT", "200"]));
-    bad_input::the_quota_holds(&mut tenant(&server, "small", &["MEMORY", "8mb"]));
+    bad_input::endless_work_is_stopped(&mut tenant(&server, "hasty", "CPU-LIMIT 200"));
+    bad_input::the_quota_holds(&mut tenant(&server, "small", "MEMORY 8mb"));
     api::concurrent_calls_lose_no_update(&server);
 }
 

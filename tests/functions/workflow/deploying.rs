@@ -31,7 +31,7 @@ impl Desk {
     fn new() -> Self {
         let (directory, server) = (tempfile::tempdir().unwrap(), Server::with_password(&[]));
         fs::write(directory.path().join("library.c"), SOURCE).unwrap();
-        let client = tenant(&server, "a", &[]);
+        let client = tenant(&server, "a", "");
         Self {
             directory,
             server,
@@ -43,7 +43,7 @@ impl Desk {
         let mut command = function_tool(self.directory.path());
         command
             .args(words)
-            .arg(format!("--url=redis://a:secret@{}", self.server.address()));
+            .arg(format!("--url=redis://a:{SECRET}@{}", self.server.address()));
         command
     }
 

@@ -18,6 +18,7 @@ use hither_launch::Server;
 use hither_load::placed::{Callers, Chains, Run};
 
 use crate::{
+    contest,
     figures::{median, percent, rate},
     rig::Rig,
 };
@@ -50,7 +51,6 @@ impl Stage {
 }
 
 /// One contender's runs.
-#[derive(Default)]
 struct Rounds(Vec<Run>);
 
 /// Warms each contender up, and then lets them take turns.
@@ -77,16 +77,8 @@ fn turns<Contender: Copy, const N: usize>(
     contenders: [Contender; N],
     mut run: impl FnMut(Contender, Duration) -> Result<Run>,
 ) -> Result<[Rounds; N]> {
-    let mut all = contenders.map(|_| Rounds::default());
-    for contender in contenders {
-        run(contender, rig.settings.seconds / 5)?;
-    }
-    for _ in 0..count {
-        for (contender, rounds) in contenders.into_iter().zip(&mut all) {
-            rounds.0.push(run(contender, rig.settings.seconds)?);
-        }
-    }
-    Ok(all)
+    let mut all = contest::turns(rig, count, N, |side, length| run(contenders[side], length))?;
+    Ok(std::array::from_fn(|side| Rounds(std::mem::take(&mut all[side]))))
 }
 
 impl Rounds {

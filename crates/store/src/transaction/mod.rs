@@ -32,7 +32,7 @@ use std::{
 use hither_arena::{Charge, Moment, ReaderSlot, Version};
 use hither_limits::{KEYSPACES, KIB, SNAPSHOT_AGE_MS};
 
-pub use self::{prefetch::Lookahead, travel::Written, write_set::Savepoint};
+pub use self::{prefetch::Lookahead, travel::Written, write::BUFFERED_BYTES, write_set::Savepoint};
 use self::{read_set::ReadSet, scan::Trail, write_set::WriteSet};
 use crate::{
     Error, Eviction, Store,

@@ -9,13 +9,14 @@ use crate::{
     record::Record,
 };
 
-const KEYS: usize = 32;
+/// About as many cache misses as a core can have in flight.
+pub(super) const KEYS: usize = 32;
 /// More of 32 records than this would push the first ones out of the nearest cache.
 const WHOLE_BYTES: usize = 896;
 /// How many requests ahead a record is fetched. Its bucket is fetched twice as early.
 const DISTANCE: usize = 6;
 
-/// How far the keys of a batch of up to 32 requests have been prefetched.
+/// How far the keys of a batch of requests have been prefetched.
 ///
 /// A core walks only a few page tables at once, and stands still if it is asked for more. So the
 /// prefetches are spread among the requests, whose own work then hides them.
@@ -29,6 +30,9 @@ pub struct Lookahead {
 }
 
 impl Lookahead {
+    /// The most requests in a batch.
+    pub const REQUESTS: usize = KEYS;
+
     /// Prefetches what is due when the request at `index` of `count` is about to run.
     #[inline(always)]
     pub fn advance<'k>(

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Up to this size a second copy costs less than a second turn at the lock.
-const BUFFERED_BYTES: usize = 16 * KIB;
+pub const BUFFERED_BYTES: usize = 16 * KIB;
 const COPIED_AT_ONCE_BYTES: usize = 32 * KIB;
 /// From this size the source, the copy and the value that it replaces outgrow a typical last cache.
 const STREAMED_BYTES: usize = 8 * MIB;
