@@ -11,7 +11,7 @@ use std::{
 use crate::{
     Account, Charge, Offset, OutOfMemory, Owner, Timeline, Urgency, Words, WriterLock,
     layout::{self, DESCRIPTOR_BYTES, FIRST_PAGE, PAGE_BYTES},
-    mapping::Mapping,
+    mapping::{Glance, Mapping},
 };
 
 /// The header and the first page of the page table, which even an empty arena touches.
@@ -130,7 +130,13 @@ impl Arena {
     /// Starts to bring the line at `offset` into the cache.
     #[inline(always)]
     pub fn prefetch(&self, offset: Offset) {
-        self.mapping.prefetch(offset);
+        self.glance().prefetch(offset);
+    }
+
+    /// A faster way to read, for a tight loop.
+    #[inline(always)]
+    pub fn glance(&self) -> Glance<'_> {
+        self.mapping.glance()
     }
 
     /// Sets a word without logging it. That suits only hints: words for which the old value and

@@ -14,7 +14,7 @@ pub(crate) const LINE_BYTES: usize = 64;
 
 /// Names the file and the version of its layout.
 pub(crate) const MAGIC: Offset = Offset(0);
-pub(crate) const MAGIC_VALUE: u64 = u64::from_le_bytes(*b"hither\0\x02");
+pub(crate) const MAGIC_VALUE: u64 = u64::from_le_bytes(*b"hither\0\x03");
 /// One more than the highest reader slot ever used.
 pub(crate) const READERS_USED: Offset = MAGIC.word(1);
 /// Set once the data has moved to another arena, or its tenant is gone.

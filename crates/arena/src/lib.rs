@@ -38,7 +38,7 @@ pub use extents::{Ephemeral, Extent};
 pub use layout::{LOOKOUT_LINES, LOOKOUTS, PAGE_BYTES, PUBLISHED_WORDS, ROOT, ROOT_WORDS};
 #[cfg(feature = "crash-points")]
 pub use mapping::crash_points::at_every_store;
-pub use mapping::{Access, Canvas, Lifeline, Protection};
+pub use mapping::{Access, Canvas, Glance, Lifeline, Protection};
 pub use offset::Offset;
 pub use pins::Pinned;
 pub use residency::{HUGE_ARENA_BYTES, HugePages, Surplus};

@@ -10,7 +10,7 @@ pub struct Offset(pub u64);
 impl Offset {
     /// No block starts here, so it stands for none.
     pub const NULL: Self = Self(0);
-    /// The width of [`Self::pack`]'s result, which bounds an arena at 16 TiB.
+    /// The width of [`Self::pack`]'s result, which bounds an arena at 8 TiB.
     pub const PACKED_BITS: u32 = 40;
 
     /// Whether this is [`Self::NULL`].
@@ -25,16 +25,16 @@ impl Offset {
         Self(self.0.wrapping_add(index.wrapping_mul(8)))
     }
 
-    /// The offset of a block, which is a multiple of 16, in the low bits of a word.
+    /// The offset of a block, which is a multiple of 8, in the low bits of a word.
     #[inline]
     pub const fn pack(self) -> u64 {
-        (self.0 >> 4) & ((1 << Self::PACKED_BITS) - 1)
+        (self.0 >> 3) & ((1 << Self::PACKED_BITS) - 1)
     }
 
     /// The offset packed in the low bits of `word`.
     #[inline]
     pub const fn unpack(word: u64) -> Self {
-        Self((word & ((1 << Self::PACKED_BITS) - 1)) << 4)
+        Self((word & ((1 << Self::PACKED_BITS) - 1)) << 3)
     }
 }
 

@@ -116,7 +116,7 @@ impl<'a> Step<'a> {
         self.redo_entries += 1;
     }
 
-    /// Allocates a block. It is aligned to 16 bytes, or to 64 if its size is a multiple of 64.
+    /// Allocates a block. It is aligned to 8 bytes, or to 64 if its size is a multiple of 64.
     #[inline]
     pub fn allocate(&mut self, bytes: usize, urgency: Urgency) -> Result<Fresh, OutOfMemory> {
         match Class::of(bytes) {

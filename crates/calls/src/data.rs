@@ -59,8 +59,7 @@ impl Data for StoreData {
         transaction.string(key).map_err(wrong_kind)
     }
 
-    /// Inlined into its host call, its loops would be short of registers.
-    #[inline(never)]
+    #[inline(always)]
     fn get_many<'k>(
         transaction: &mut Transaction,
         keys: impl Iterator<Item = &'k [u8]> + Clone,

@@ -4,16 +4,21 @@
 //! |---|---|
 //! | 0 | The version that wrote it |
 //! | 1 | The record it replaced (40 bits), and when it was last used (24 bits) |
-//! | 2 | The key's length (16 bits), the value's length (40 bits), flags (8 bits) |
+//! | 2 | Its shape: flags (8 bits), the key's length (16 bits), the value's length (40 bits) |
 //! | if it expires | Its deadline |
 //! | if its value is large | The value's extent |
 //! | if its key is long | The key's hash, so that upkeep never has to read the key |
 //!
 //! The key follows, and then the value if it is small. The flags give a collection's kind, and say
 //! whether the value is the collection itself, packed, or the descriptor of a tree.
+//!
+//! The commonest records are narrow. With no further word and a value below 256 bytes, the upper half of
+//! the shape would be zero, so the key starts there.
+
+use std::sync::atomic::Ordering::Acquire;
 
 use hither_arena::{
-    Arena, Extent, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Pinned, Step, Urgency, Version,
+    Arena, Extent, Glance, LARGEST_BLOCK_BYTES, Offset, OutOfMemory, Pinned, Step, Urgency, Version,
 };
 
 use crate::{
@@ -24,12 +29,16 @@ use crate::{
 };
 
 const HEADER_BYTES: usize = 24;
+const NARROW_HEADER_BYTES: usize = 20;
 const LONG_KEY_BYTES: usize = 256;
-const TOMBSTONE: u64 = 1 << 56;
-const EXPIRES: u64 = 1 << 57;
-const EXTERNAL: u64 = 1 << 58;
-const TREE: u64 = 1 << 59;
-const KIND_SHIFT: u32 = 60;
+const NARROW: u64 = 1;
+const TOMBSTONE: u64 = 1 << 1;
+const EXPIRES: u64 = 1 << 2;
+const EXTERNAL: u64 = 1 << 3;
+const TREE: u64 = 1 << 4;
+const KIND_SHIFT: u32 = 5;
+const KEY_SHIFT: u32 = 8;
+const VALUE_SHIFT: u32 = 24;
 pub(crate) const STAMP_MASK: u64 = (1 << (64 - Offset::PACKED_BITS)) - 1;
 
 /// What a new record says about its key.
@@ -62,7 +71,12 @@ pub(crate) struct Record {
 impl Record {
     #[inline(always)]
     pub fn at(arena: &Arena, offset: Offset) -> Self {
-        let shape = arena.load(offset.word(2));
+        Self::shaped(offset, arena.load(offset.word(2)))
+    }
+
+    #[inline(always)]
+    fn shaped(offset: Offset, word: u64) -> Self {
+        let shape = word & u64::MAX >> (32 * (word & NARROW));
         Self { offset, shape }
     }
 
@@ -103,12 +117,15 @@ impl Record {
             }
             _ => 0,
         };
-        let shape = key.len() as u64
-            | form
-            | (length as u64) << 16
+        let shape = form
+            | (key.len() as u64) << KEY_SHIFT
+            | (length as u64) << VALUE_SHIFT
             | flag(TOMBSTONE, matches!(content, Content::Tombstone))
             | flag(EXPIRES, deadline_ms != NEVER)
             | flag(EXTERNAL, extent.is_some());
+        let is_narrow =
+            shape >> 32 == 0 && shape & (EXPIRES | EXTERNAL) == 0 && key.len() <= LONG_KEY_BYTES;
+        let shape = shape | flag(NARROW, is_narrow);
         let mut record = Self {
             offset: Offset::NULL,
             shape,
@@ -227,7 +244,7 @@ impl Record {
 
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        match self.shape >> KIND_SHIFT {
+        match self.shape as u8 >> KIND_SHIFT {
             0 => Kind::String,
             1 => Kind::Hash,
             2 => Kind::Set,
@@ -273,24 +290,25 @@ impl Record {
     /// no newer than `version`, small, and without a deadline.
     #[inline(always)]
     pub fn plain_entry(
-        arena: &Arena,
+        glance: Glance<'_>,
         offset: Offset,
         key: &[u8],
         version: Version,
     ) -> Option<Entry> {
-        let shape = arena.load(offset.word(2));
-        // Any flag makes the length too large.
-        let (length, start) = ((shape >> 16) as usize, offset + HEADER_BYTES);
-        let is_plain = usize::from(shape as u16) == key.len()
+        let [written, _, shape] = glance.words(offset)?;
+        let record = Self::shaped(offset, shape.load(Acquire));
+        let (flags_and_key, length) = (record.shape % (1 << VALUE_SHIFT), record.value_length());
+        let is_plain = flags_and_key & !NARROW == (key.len() as u64) << KEY_SHIFT
             && key.len() <= LONG_KEY_BYTES
             && length <= LARGEST_BLOCK_BYTES
-            && Version(arena.load(offset)) <= version;
-        let stored = is_plain
-            .then(|| arena.bytes(start, key.len() + length))?
-            .get(..key.len())?;
-        let place = Place::Inline(start + key.len());
+            && Version(written.load(Acquire)) <= version;
+        if !is_plain {
+            return None;
+        }
+        let start = offset + record.header_bytes();
+        let stored = &glance.bytes(start, key.len() + length)?[..key.len()];
         same_key(stored, key).then_some(Entry {
-            place,
+            place: Place::Inline(start + key.len()),
             length,
             deadline_ms: NEVER,
         })
@@ -337,18 +355,24 @@ impl Record {
     }
 
     #[inline(always)]
+    fn header_bytes(self) -> usize {
+        HEADER_BYTES - (HEADER_BYTES - NARROW_HEADER_BYTES) * (self.shape & NARROW) as usize
+    }
+
+    #[inline(always)]
     fn key_start(self) -> usize {
-        8 * (self.hash_word() as usize + usize::from(self.has_hash()))
+        let further_words = self.hash_word() as usize - 3 + usize::from(self.has_hash());
+        self.header_bytes() + 8 * further_words
     }
 
     #[inline(always)]
     fn key_length(self) -> usize {
-        (self.shape as u16).into()
+        ((self.shape >> KEY_SHIFT) as u16).into()
     }
 
     #[inline(always)]
     fn value_length(self) -> usize {
-        (self.shape << 8 >> 24) as usize
+        (self.shape >> VALUE_SHIFT) as usize
     }
 }
 

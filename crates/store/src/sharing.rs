@@ -151,8 +151,7 @@ impl Store {
 
     /// The class of `key` among those that can be waited for.
     pub fn class_of(&self, key: &[u8]) -> u32 {
-        self.hash(&key[..key.len().min(hither_limits::KEY_BYTES + 1)])
-            .class()
+        self.hash_any_key(key).class()
     }
 
     /// Two stores put every key in the same class if this is the same.

@@ -13,7 +13,8 @@ use std::{
 };
 
 use hither_arena::{Account, Arena, HugePages, Owner, Surplus, Usage};
-use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
+use hither_limits::KEY_BYTES;
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline, rapidhash_v3_seeded};
 
 use crate::{
     Clock,
@@ -233,11 +234,31 @@ impl Store {
     }
 
     #[inline(always)]
-    pub(crate) fn hash(&self, key: &[u8]) -> Hash {
-        Hash(rapidhash_v3_inline::<true, false, false>(
-            key,
-            &self.secrets,
-        ))
+    pub(crate) fn hash(&self, bytes: &[u8]) -> Hash {
+        self.hash_start(bytes, usize::MAX)
+    }
+
+    /// The same in bounded time, for what may be too long to be a key.
+    #[inline(always)]
+    pub(crate) fn hash_any_key(&self, key: &[u8]) -> Hash {
+        self.hash_start(key, KEY_BYTES + 1)
+    }
+
+    #[inline(always)]
+    fn hash_start(&self, bytes: &[u8], most_bytes: usize) -> Hash {
+        // Up to this length the compact variant has no loop, and is worth inlining.
+        match bytes.len() {
+            ..=48 => Hash(rapidhash_v3_nano_inline::<true, false>(
+                bytes,
+                &self.secrets,
+            )),
+            length => self.hash_long(&bytes[..length.min(most_bytes)]),
+        }
+    }
+
+    #[inline(never)]
+    fn hash_long(&self, bytes: &[u8]) -> Hash {
+        Hash(rapidhash_v3_seeded(bytes, &self.secrets))
     }
 
     /// The counts of a keyspace that the caller's snapshot or lock keeps alive.

@@ -7,6 +7,7 @@
 
 #[cfg(feature = "crash-points")]
 pub mod crash_points;
+mod glance;
 mod lifeline;
 mod matching;
 mod protection;
@@ -32,6 +33,7 @@ use rustix::{
 
 pub(crate) use self::matching::matching_words;
 pub use self::{
+    glance::Glance,
     lifeline::Lifeline,
     protection::{Access, Protection},
     window::Canvas,
@@ -76,7 +78,8 @@ impl Mapping {
     /// Maps a server's file twice: hidden and under the key for the library, read-only for the application.
     pub fn attach(file: OwnedFd) -> io::Result<Self> {
         let length = fs::fstat(&file)?.st_size as usize;
-        if !fs::fcntl_get_seals(&file)?.contains(SEALS) || !length.is_multiple_of(HUGE_PAGE_BYTES) {
+        let is_whole = length > 0 && length.is_multiple_of(HUGE_PAGE_BYTES);
+        if !(fs::fcntl_get_seals(&file)?.contains(SEALS) && is_whole) {
             return Err(io::Error::new(
                 io::ErrorKind::InvalidData,
                 "the file is not an arena",
@@ -91,6 +94,7 @@ impl Mapping {
     }
 
     fn new(region: Region, key_bits: u32, window: Option<Window>, file: OwnedFd) -> Self {
+        assert!(region.length >= HUGE_PAGE_BYTES);
         Self {
             region,
             corrupt: AtomicBool::new(false),
@@ -191,8 +195,11 @@ impl Mapping {
         unsafe { &*ptr::from_ref(self.word(offset)).cast() }
     }
 
-    #[inline]
+    /// Knowing its least value, the compiler drops the checks of the header's fixed offsets.
+    #[inline(always)]
     pub fn len(&self) -> usize {
+        // SAFETY: `new` has checked this, and the length never changes.
+        unsafe { std::hint::assert_unchecked(self.region.length >= HUGE_PAGE_BYTES) };
         self.region.length
     }
 
@@ -208,7 +215,7 @@ impl Mapping {
 
     #[inline(always)]
     pub fn word(&self, offset: Offset) -> &AtomicU64 {
-        if offset.0 >= self.region.length as u64 {
+        if offset.0 >= self.len() as u64 {
             return &self.sink()[0];
         }
         // SAFETY: the position is below the length and both are multiples of 8, so the word is
@@ -225,7 +232,7 @@ impl Mapping {
     /// The cache line that holds `offset`.
     #[inline(always)]
     pub fn line(&self, offset: Offset) -> &[AtomicU64; 8] {
-        if offset.0 >= self.region.length as u64 {
+        if offset.0 >= self.len() as u64 {
             return self.sink();
         }
         let start = offset.0 as usize & !(LINE_BYTES - 1);
@@ -270,21 +277,6 @@ impl Mapping {
         }
     }
 
-    #[inline(always)]
-    pub fn prefetch(&self, offset: Offset) {
-        let address = self.region.start.as_ptr().wrapping_add(offset.0 as usize);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch is a hint that never faults, whatever the address.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
-        }
-        #[cfg(target_arch = "aarch64")]
-        // SAFETY: as above.
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
-        }
-    }
-
     /// Gives the pages of a free range back to the kernel. They read as zeros afterwards.
     pub fn punch(&self, offset: Offset, length: usize) -> io::Result<()> {
         let start = self
@@ -322,7 +314,7 @@ impl Mapping {
 
     #[inline(always)]
     fn range(&self, offset: Offset, length: usize) -> Option<*mut u8> {
-        if offset.0.saturating_add(length as u64) > self.region.length as u64 {
+        if offset.0.saturating_add(length as u64) > self.len() as u64 {
             self.mark_corrupt();
             return None;
         }

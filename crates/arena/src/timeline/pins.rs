@@ -33,7 +33,7 @@ pub struct PinEntry {
     pub index: usize,
     /// Who holds it.
     pub owner: Owner,
-    /// Where the value starts, rounded down to 16 bytes.
+    /// Where the value starts, rounded down to 8 bytes.
     pub offset: Offset,
     /// Whether the value has an extent, rather than a place in a block.
     pub is_extent: bool,

@@ -100,6 +100,27 @@ impl Memory {
         Ok(&self.all()[self.range(start, length)?])
     }
 
+    /// Copies into a range that has been checked. For a number or two, calling `memcpy` would cost more
+    /// than the copy.
+    #[inline(always)]
+    pub fn write(&mut self, start: usize, bytes: &[u8]) {
+        #[inline(always)]
+        fn copy_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+            let last = from.len() - N;
+            to[..N].copy_from_slice(&from[..N]);
+            to[last..][..N].copy_from_slice(&from[last..][..N]);
+        }
+        let destination = &mut self.all_mut()[start..][..bytes.len()];
+        match bytes.len() {
+            1..4 => [0, bytes.len() / 2, bytes.len() - 1]
+                .into_iter()
+                .for_each(|it| destination[it] = bytes[it]),
+            4..8 => copy_ends::<4>(destination, bytes),
+            8..=16 => copy_ends::<8>(destination, bytes),
+            _ => destination.copy_from_slice(bytes),
+        }
+    }
+
     /// The range that one of the guest's spans points to.
     #[inline]
     pub fn span(&self, span: [u8; SPAN_BYTES]) -> Result<Range<usize>, Failure> {
@@ -128,5 +149,25 @@ impl Memory {
         }
         self.touched = end;
         self.has_grown()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_of_any_length_changes_its_range_and_no_more() {
+        for length in 0..20 {
+            let (mut bytes, mut memory) = ([0; 24], Memory::empty());
+            let source = Vec::from_iter(1..=length);
+            // SAFETY: `bytes` is not used again until `memory` has been.
+            unsafe { memory.set(NonNull::from(&mut bytes).cast(), 24) };
+            memory.write(2, &source);
+            assert_eq!(
+                bytes[..],
+                [&[0; 2], &source[..], &[0; 22][source.len()..]].concat()
+            );
+        }
     }
 }

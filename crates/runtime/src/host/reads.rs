@@ -1,11 +1,16 @@
 //! The imports that look up keys and copy values into the guest.
 
-use std::ops::Range;
+use std::{convert::identity, ops::Range};
 
 use hither_limits::KEY_BYTES;
 
-use super::{Host, Outcome, PIECE_BYTES, handles::Source, jobs::Job, memory::SPAN_BYTES};
-use crate::{Data, Failure};
+use super::{
+    Host, Outcome, PIECE_BYTES,
+    handles::Source,
+    jobs::Job,
+    memory::{Memory, SPAN_BYTES, span_range},
+};
+use crate::{Call, Data, Failure};
 
 /// The estimated cost of a lookup, which may miss the cache.
 pub(super) const LOOKUP_NS: usize = 100;
@@ -28,6 +33,54 @@ pub(super) fn part(bytes: &[u8], range: Range<usize>) -> Result<&[u8], Failure> 
     bytes
         .get(range)
         .ok_or(Failure::Misuse("read a stored value that is damaged"))
+}
+
+/// Looks up the first few keys of an array of spans, at least one if there is one, and puts what `keep`
+/// makes of each into `kept`. Returns how many it did, and the work.
+///
+/// Inlined into its host call, its loops would be short of registers.
+#[inline(never)]
+fn look_up_many<D: Data, T>(
+    call: &mut Call<'_, D>,
+    memory: &Memory,
+    spans: Range<usize>,
+    kept: &mut [T],
+    keep: impl Fn(Option<D::Entry>) -> T,
+) -> Result<(usize, usize), Failure> {
+    let all = memory.all();
+    let spans = all[spans].as_chunks().0;
+    let (mut taken, mut key_bytes) = (0, 0);
+    for &span in &spans[..kept.len().min(spans.len())] {
+        let length = memory.span(span)?.len();
+        if key_bytes + length > PIECE_BYTES && taken > 0 {
+            break;
+        }
+        (taken, key_bytes) = (taken + 1, key_bytes + length);
+    }
+    if key_bytes > KEY_BYTES {
+        kept[0] = keep(None);
+        return Ok((1, 0));
+    }
+    let key = move |&span| match all.get(span_range(span)) {
+        Some(key) => key,
+        // An empty key may start anywhere.
+        None => {
+            std::hint::cold_path();
+            &[]
+        }
+    };
+    let mut slots = kept.iter_mut();
+    D::get_many(
+        call.transaction,
+        spans[..taken].iter().map(key),
+        move |entry| {
+            if let Some(slot) = slots.next() {
+                *slot = keep(entry);
+            }
+        },
+    )?;
+    call.usage.reads += taken as u64;
+    Ok((taken, taken * OVERLAPPED_LOOKUP_NS + key_bytes / 2))
 }
 
 impl<D: Data> Host<'_, D> {
@@ -56,7 +109,7 @@ impl<D: Data> Host<'_, D> {
     #[inline]
     pub fn get_many(&mut self, keys: u32, count: u32, values: u32) -> Outcome {
         let values = self.state.memory.array(values, count, size_of::<i64>())?;
-        let done = self.look_up_many(keys, count, BATCH)?;
+        let done = self.find_many(keys, count, BATCH)?;
         for index in 0..done {
             let value = self.open(self.state.found[index])?;
             self.store(values.start, index, value.to_le_bytes());
@@ -82,11 +135,10 @@ impl<D: Data> Host<'_, D> {
             true => BATCH,
             false => (PIECE_BYTES / capacity).max(1),
         };
-        let done = self.look_up_many(keys, count, most)?;
         if capacity == 0 {
-            self.store_lengths(lengths, done);
-            return Ok(done as i64);
+            return self.measure_many(keys, count, lengths);
         }
+        let done = self.find_many(keys, count, most)?;
         for index in 0..done {
             let start = destination.start + index * capacity;
             let length = match self.state.found[index] {
@@ -143,38 +195,34 @@ impl<D: Data> Host<'_, D> {
         D::get(call.transaction, state.unstored(call.inputs, key))
     }
 
-    /// Looks up the first few of `count` keys, at least one if there is one, and returns how many.
-    /// What it finds is left in the state.
+    /// Looks up at most `most` of `count` keys, and returns how many. What it finds is left in the state.
     #[inline(always)]
-    fn look_up_many(&mut self, keys: u32, count: u32, most: usize) -> Result<usize, Failure> {
+    fn find_many(&mut self, keys: u32, count: u32, most: usize) -> Result<usize, Failure> {
         let (state, call) = self.parts();
-        let memory = &state.memory;
-        let spans = memory.all()[memory.array(keys, count, SPAN_BYTES)?]
-            .as_chunks()
-            .0;
-        let (mut keys, mut taken, mut key_bytes) = ([&[][..]; BATCH], 0, 0);
-        for (key, &span) in keys.iter_mut().zip(spans).take(most) {
-            let range = memory.span(span)?;
-            if key_bytes + range.len() > PIECE_BYTES {
-                if taken > 0 {
-                    break;
-                }
-                self.state.found[0] = self.look_up(range.start as u32, range.len() as u32)?;
-                return Ok(1);
-            }
-            (taken, key_bytes) = (taken + 1, key_bytes + range.len());
-            *key = &memory.all()[range];
-        }
-        let keys = keys[..taken].iter().copied();
-        let mut slots = state.found.iter_mut();
-        D::get_many(call.transaction, keys, |entry| {
-            if let Some(slot) = slots.next() {
-                *slot = entry;
-            }
+        let (spans, found) = (
+            state.memory.array(keys, count, SPAN_BYTES)?,
+            &mut state.found[..most],
+        );
+        let (done, work_ns) = look_up_many(call, &state.memory, spans, found, identity)?;
+        self.add_work(work_ns);
+        Ok(done)
+    }
+
+    /// The same for a guest that wants nothing but their lengths.
+    #[inline(always)]
+    fn measure_many(&mut self, keys: u32, count: u32, destination: Range<usize>) -> Outcome {
+        let (state, call) = self.parts();
+        let spans = state.memory.array(keys, count, SPAN_BYTES)?;
+        let length = |entry: Option<_>| entry.map_or(ABSENT as i32, |it| D::length(it) as i32);
+        let mut lengths = [[0; size_of::<i32>()]; BATCH];
+        let (done, work_ns) = look_up_many(call, &state.memory, spans, &mut lengths, |entry| {
+            length(entry).to_le_bytes()
         })?;
-        call.usage.reads += taken as u64;
-        self.add_work(taken * OVERLAPPED_LOOKUP_NS + key_bytes / 2);
-        Ok(taken)
+        state
+            .memory
+            .write(destination.start, lengths[..done].as_flattened());
+        self.add_work(work_ns);
+        Ok(done as i64)
     }
 
     #[inline(always)]
@@ -187,21 +235,10 @@ impl<D: Data> Host<'_, D> {
             .open(Source::Stored(entry), D::length(entry))
     }
 
-    /// Writes the lengths of the first `count` values that were found.
-    #[inline(always)]
-    fn store_lengths(&mut self, lengths: Range<usize>, count: usize) {
-        let lengths = self.state.memory.all_mut()[lengths].as_chunks_mut().0;
-        for (length, entry) in lengths.iter_mut().zip(&self.state.found[..count]) {
-            *length = entry
-                .map_or(ABSENT as i32, |entry| D::length(entry) as i32)
-                .to_le_bytes();
-        }
-    }
-
     /// Writes item `index` of an array whose range has been checked.
     #[inline(always)]
     fn store<const N: usize>(&mut self, array: usize, index: usize, item: [u8; N]) {
-        self.state.memory.all_mut()[array + index * N..][..N].copy_from_slice(&item);
+        self.state.memory.write(array + index * N, &item);
     }
 
     /// Copies from `offset` as much as fits, now or as a job, and returns the whole length.
@@ -240,8 +277,7 @@ impl<D: Data> Host<'_, D> {
             Source::Response(start, end) => &state.handles.responses[start..end],
             Source::Guest(..) => unreachable!("no handle names the guest's memory"),
         };
-        let piece = part(bytes, range)?;
-        state.memory.all_mut()[start..][..piece.len()].copy_from_slice(piece);
+        state.memory.write(start, part(bytes, range)?);
         Ok(())
     }
 }

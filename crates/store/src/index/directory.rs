@@ -79,9 +79,15 @@ impl Directory {
         hash.0 >> 32 >> (32 - self.depth())
     }
 
+    /// Where the segment of `hash` is named.
+    #[inline(always)]
+    pub fn entry(self, hash: Hash) -> Offset {
+        self.offset().word(self.index(hash))
+    }
+
     #[inline(always)]
     pub fn segment(self, arena: &Arena, hash: Hash) -> Segment {
-        Segment(arena.load(self.offset().word(self.index(hash))))
+        Segment(arena.load(self.entry(hash)))
     }
 
     /// The slot of `key` and its newest record.

@@ -5,9 +5,11 @@
 //! write rehashes is one segment. Readers go on using the original until it is reclaimed.
 
 mod directory;
+mod scout;
 mod segment;
 mod slot;
 
 pub(crate) use directory::{Directory, Position};
+pub(crate) use scout::Scout;
 pub(crate) use segment::{Probe, Segment, same_key};
 pub(crate) use slot::{Hash, Slot};

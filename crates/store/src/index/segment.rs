@@ -111,32 +111,23 @@ impl Segment {
         self.bucket(home(Slot::tag_of(hash), self.buckets()))
     }
 
-    /// The record that a search for `hash` will most likely end at, without touching any record.
-    #[inline(always)]
-    pub fn guess(self, arena: &Arena, hash: Hash) -> Option<Offset> {
-        self.guess_from(self.home_bucket(hash), arena, hash)
-    }
-
-    /// The same, for a caller that has the home bucket at hand.
-    #[inline(always)]
-    pub fn guess_from(self, home: Offset, arena: &Arena, hash: Hash) -> Option<Offset> {
-        match Slot::tag_of(hash).namesakes(arena, home).next() {
-            Some((_, slot)) => Some(slot.record()),
-            None => self.guess_further(arena, hash),
-        }
-    }
-
-    #[inline(never)]
-    fn guess_further(self, arena: &Arena, hash: Hash) -> Option<Offset> {
-        self.search(arena, hash, |_, slot| Some(slot.record()))
-    }
-
     /// The slot of `key` and its newest record.
     #[inline(always)]
     pub fn find(self, arena: &Arena, hash: Hash, key: &[u8]) -> Option<(Offset, Record)> {
+        let home = self.home_bucket(hash);
+        if let Some((place, slot)) = Slot::tag_of(hash).namesakes(arena, home).next()
+            && let Some(record) = record_of(arena, slot, key)
+        {
+            return Some((place, record));
+        }
+        self.find_further(arena, hash, key)
+    }
+
+    /// Keeps the loops of a whole search out of every lookup.
+    #[inline(never)]
+    fn find_further(self, arena: &Arena, hash: Hash, key: &[u8]) -> Option<(Offset, Record)> {
         self.search(arena, hash, |place, slot| {
-            let record = Record::at(arena, slot.record());
-            same_key(record.key(arena), key).then_some((place, record))
+            Some((place, record_of(arena, slot, key)?))
         })
     }
 
@@ -205,6 +196,16 @@ impl Segment {
             .map(|place| (place, Slot(arena.load(place))))
             .filter(|(_, slot)| !slot.is_free())
     }
+}
+
+/// The record of `slot`, if it is for `key`.
+#[inline(always)]
+fn record_of(arena: &Arena, slot: Slot, key: &[u8]) -> Option<Record> {
+    // The key and the value would otherwise miss the cache after the header has.
+    arena.prefetch(slot.record() + 56);
+    arena.prefetch(slot.record() + 120);
+    let record = Record::at(arena, slot.record());
+    same_key(record.key(arena), key).then_some(record)
 }
 
 fn try_arrange(slots: &[Slot], buckets: usize) -> Option<Vec<Slot>> {

@@ -1,6 +1,6 @@
 //! One word of a segment: a tag (23 bits), whether the key expires (1 bit), and its newest record.
 
-use hither_arena::{Arena, Offset};
+use hither_arena::{Arena, Glance, Offset};
 
 use crate::record::Record;
 
@@ -53,6 +53,12 @@ impl Slot {
     pub fn namesakes(self, arena: &Arena, bucket: Offset) -> impl Iterator<Item = (Offset, Self)> {
         let matches = arena.matches_in_line(bucket, self.0, TAG_SHIFT);
         matches.map(move |(index, word)| (bucket.word(index), Self(word)))
+    }
+
+    /// The first of those.
+    #[inline(always)]
+    pub fn first_namesake(self, glance: Glance<'_>, bucket: Offset) -> Option<Self> {
+        glance.first_match(bucket, self.0, TAG_SHIFT).map(Self)
     }
 
     /// The top of the tag, which places the slot in a segment of any size.

@@ -45,3 +45,32 @@ fn many_keys_are_read_as_of_the_snapshot() {
         );
     }
 }
+
+#[test]
+fn records_on_either_side_of_each_change_of_header_are_read_whole() {
+    let fixture = Fixture::new(64 << 20, 1);
+    let mut pairs = Vec::new();
+    for value_bytes in [0, 1, 3, 255, 256, 8192, 8193] {
+        for key_bytes in [0, 1, 3, 4, 48, 49, 255, 256, 257] {
+            for deadline_ms in [None, Some(2_000_000)] {
+                let byte = pairs.len() as u8 | 0x80;
+                let (key, value) = (vec![byte; key_bytes], vec![!byte; value_bytes]);
+                fixture.put(&key, &value, deadline_ms).unwrap();
+                let mut transaction = fixture.begin(Mode::ReadOnly);
+                let mut entries = vec![transaction.get(&key)];
+                transaction.get_many([&key[..]].into_iter(), |entry| entries.push(entry));
+                assert_eq!(entries[0], entries[1]);
+                let entry = entries[0].unwrap();
+                assert_eq!(
+                    (transaction.bytes(entry), entry.deadline_ms()),
+                    (&value[..], deadline_ms)
+                );
+                pairs.push((key, value));
+            }
+        }
+    }
+    fixture.tidy();
+    for (key, value) in pairs.iter().filter(|(key, _)| !key.is_empty()) {
+        assert_eq!(fixture.get(key).as_ref(), Some(value));
+    }
+}

@@ -74,10 +74,7 @@ impl Transaction {
         deadline_ms: Option<u64>,
     ) -> Result<(), Error> {
         let mut collection = Collection::from_packed(self, kind, bytes)?;
-        let current = self.committed(
-            self.store.hash(&key[..key.len().min(crate::KEY_BYTES)]),
-            key,
-        );
+        let current = self.committed(self.store.hash_any_key(key), key);
         let current = current.and_then(|record| record.entry(&self.store.arena, 0));
         collection.first_item_bytes = current.map_or(0, |it| it.length.saturating_sub(1) as u64);
         collection.set_deadline_ms(deadline_ms);

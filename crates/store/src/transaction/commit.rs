@@ -2,12 +2,15 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use hither_arena::{Moment, Owner};
+use hither_arena::{Moment, Owner, Urgency};
+use hither_limits::KEY_BYTES;
 
-use super::{Transaction, apply::Applied};
+use super::{Mode, Transaction, apply::Applied};
 use crate::{
     Error,
+    entry::NEVER,
     pace::yield_now,
+    record::Content,
     writer::{Abandoning, Writer},
 };
 
@@ -49,6 +52,26 @@ impl Transaction {
             _ => return None,
         };
         Some(self.conclude(result))
+    }
+
+    /// Sets `key` and commits, for an attempt that does nothing else. That saves the copy into the write
+    /// set. It returns false, having written nothing, if it would have to wait or has failed.
+    #[inline(always)]
+    pub fn try_put_alone(&mut self, key: &[u8], bytes: &[u8]) -> bool {
+        let is_alone = self.mode == Mode::ReadWrite && self.writes.is_empty() && !self.has_read;
+        let may_write = self.is_admitted() && !self.charge.account().is_overdrawn();
+        if !(is_alone && may_write && key.len() <= KEY_BYTES && self.verdict().is_ok()) {
+            return false;
+        }
+        let (keyspace, hash, deadline_ms) = (self.keyspace, self.store.hash(key), NEVER);
+        let Some(mut writer) = self.try_lock() else {
+            return false;
+        };
+        let content = Content::Bytes { bytes, deadline_ms };
+        let result = writer.write(keyspace, hash, key, content, Urgency::Data);
+        self.activity.writes += u64::from(result.is_ok());
+        self.publish();
+        self.conclude(result.map_err(Error::from)).is_ok()
     }
 
     /// Ends a failed attempt and prepares for another. Returns false, with the transaction aborted,

@@ -1,16 +1,17 @@
 //! Bringing keys into the cache before they are read, so that their misses overlap. All of it is a hint.
 
 use hither_arena::Offset;
-use hither_limits::KEY_BYTES;
 
 use super::Transaction;
 use crate::{
-    index::{Directory, Hash},
+    index::{Hash, Scout},
     record::Record,
 };
 
 /// About as many cache misses as a core can have in flight.
 pub(super) const KEYS: usize = 32;
+/// How much of a record is fetched before its length is known.
+const START_BYTES: usize = 160;
 /// More of 32 records than this would push the first ones out of the nearest cache.
 const WHOLE_BYTES: usize = 896;
 /// How many requests ahead a record is fetched. Its bucket is fetched twice as early.
@@ -22,7 +23,8 @@ const DISTANCE: usize = 6;
 /// prefetches are spread among the requests, whose own work then hides them.
 #[derive(Default)]
 pub struct Lookahead {
-    hashes: [Hash; KEYS],
+    /// The hash of each key, and its home bucket.
+    homes: [(Hash, Offset); KEYS],
     /// A bit for each request that has a key.
     have_keys: u32,
     buckets: usize,
@@ -42,19 +44,20 @@ impl Lookahead {
         key_of: impl Fn(usize) -> Option<&'k [u8]>,
     ) {
         let count = count.min(KEYS);
-        if self.records >= count || transaction.directory == Directory::NONE {
+        let Some(scout) = transaction.scout().filter(|_| self.records < count) else {
             return;
-        }
+        };
         while self.buckets < count.min(index + 2 * DISTANCE) {
             if let Some(key) = key_of(self.buckets) {
-                self.hashes[self.buckets] = transaction.prefetch_bucket(key);
+                let hash = transaction.store.hash_any_key(key);
+                self.homes[self.buckets] = (hash, scout.bucket(hash));
                 self.have_keys |= 1 << self.buckets;
             }
             self.buckets += 1;
         }
         while self.records < count.min(index + DISTANCE) {
             if self.have_keys >> self.records & 1 == 1 {
-                transaction.prefetch_record(self.hashes[self.records]);
+                prefetch_record(scout, self.homes[self.records]);
             }
             self.records += 1;
         }
@@ -79,46 +82,37 @@ impl Transaction {
     /// The same, and with `whole` all of each record and not only its start, as a packed collection needs.
     #[inline]
     pub fn prefetch_records<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>, whole: bool) {
-        if self.directory == Directory::NONE {
+        let Some(scout) = self.scout() else {
             return;
+        };
+        let (mut places, mut count) = ([(Hash(0), Offset::NULL); KEYS], 0);
+        for (place, key) in places.iter_mut().zip(keys) {
+            let hash = self.store.hash_any_key(key);
+            (*place, count) = ((hash, scout.bucket(hash)), count + 1);
         }
-        let (mut found, mut count) = ([(Hash(0), None); KEYS], 0);
-        for ((hash, _), key) in found.iter_mut().zip(keys) {
-            *hash = self.prefetch_bucket(key);
-            count += 1;
+        for place in &mut places[..count] {
+            place.1 = prefetch_record(scout, *place).unwrap_or(Offset::NULL);
         }
-        for (hash, record) in &mut found[..count] {
-            *record = self.prefetch_record(*hash);
-        }
-        let arena = &self.store.arena;
-        for record in found[..count]
-            .iter()
-            .filter_map(|it| it.1.filter(|_| whole))
-        {
-            let bytes = Record::at(arena, record).block_bytes().min(WHOLE_BYTES);
-            (192..bytes + 48)
+        let records = places[..count].iter().map(|place| place.1);
+        for record in records.filter(|record| whole && !record.is_null()) {
+            let bytes = Record::at(&self.store.arena, record).block_bytes();
+            (192..bytes.min(WHOLE_BYTES) + 56)
                 .step_by(64)
-                .for_each(|line| arena.prefetch(record + line));
+                .for_each(|line| scout.glance.prefetch(record + line));
         }
     }
 
     #[inline(always)]
-    fn prefetch_bucket(&self, key: &[u8]) -> Hash {
-        let (arena, hash) = (
-            &self.store.arena,
-            self.store.hash(&key[..key.len().min(KEY_BYTES)]),
-        );
-        arena.prefetch(self.directory.segment(arena, hash).home_bucket(hash));
-        hash
+    pub(super) fn scout(&self) -> Option<Scout<'_>> {
+        Scout::new(&self.store.arena, self.directory)
     }
+}
 
-    #[inline(always)]
-    fn prefetch_record(&self, hash: Hash) -> Option<Offset> {
-        let arena = &self.store.arena;
-        let record = self.directory.segment(arena, hash).guess(arena, hash)?;
-        [0, 64, 128]
-            .into_iter()
-            .for_each(|line| arena.prefetch(record + line));
-        Some(record)
+#[inline(always)]
+fn prefetch_record(scout: Scout<'_>, (hash, bucket): (Hash, Offset)) -> Option<Offset> {
+    let record = scout.record(hash, bucket)?;
+    for line in [0, 64, 128, START_BYTES - 1] {
+        scout.glance.prefetch(record + line);
     }
+    Some(record)
 }

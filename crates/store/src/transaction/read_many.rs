@@ -2,16 +2,16 @@
 //! records, and then the answers. Each key is hashed once, and its bucket is searched once.
 
 use hither_arena::Offset;
-use hither_limits::KEY_BYTES;
 
-use super::{Mode, Transaction};
+use super::{Mode, Transaction, prefetch::KEYS};
 use crate::{
-    Entry,
-    index::{Directory, Hash, Segment},
+    Entry, Store,
+    index::{Hash, Scout},
     record::Record,
 };
 
-const BATCH: usize = 32;
+/// The guess for a key that seems to be absent. It is beyond the end of any arena.
+const NOWHERE: Offset = Offset(1 << 62);
 
 impl Transaction {
     /// Gives `found` what [`Self::get`] would return for each key, in order.
@@ -22,28 +22,36 @@ impl Transaction {
         mut found: impl FnMut(Option<Entry>),
     ) {
         let is_plain = self.mode == Mode::ReadOnly && self.stamp.is_none();
-        if !is_plain || self.directory == Directory::NONE {
-            self.prefetch(keys.clone());
-            return keys.for_each(|key| found(self.get_apart(key)));
-        }
-        let mut guesses = [(Hash(0), Segment(0), Offset::NULL); BATCH];
-        let count = self.guess_records(keys.clone(), &mut guesses);
-        let (moment, mut hits) = (self.moment, 0);
-        for (&(.., offset), key) in guesses[..count].iter().zip(&mut keys) {
-            let arena = &self.store.arena;
-            // The snapshot was taken before the bucket was read, so this was the newest record then.
-            if !offset.is_null()
-                && let Some(entry) = Record::plain_entry(arena, offset, key, moment.version)
-            {
-                hits += 1;
-                found(Some(entry));
-            } else {
-                found(self.get_apart(key));
+        let mut records = [Offset::NULL; KEYS];
+        let count = match self.scout().filter(|_| is_plain) {
+            Some(scout) => guess_records(&self.store, scout, keys.clone(), &mut records),
+            None => {
+                self.prefetch(keys.clone());
+                0
             }
+        };
+        let (mut guesses, version) = (records[..count].iter(), self.moment.version);
+        self.activity.hits += count as u64;
+        self.has_read |= count > 0;
+        'plain: loop {
+            let glance = self.store.arena.glance();
+            let odd_key = loop {
+                let Some((&record, key)) = guesses.next().and_then(|it| Some((it, keys.next()?)))
+                else {
+                    break 'plain;
+                };
+                // The snapshot was taken before the bucket was read, so this was the newest record then.
+                match Record::plain_entry(glance, record, key, version) {
+                    Some(entry) => found(Some(entry)),
+                    None => break key,
+                }
+            };
+            self.activity.hits -= 1;
+            found(self.get_apart(odd_key));
         }
-        self.activity.hits += hits;
-        self.has_read = true;
-        keys.for_each(|key| found(self.get_apart(key)));
+        for key in keys {
+            found(self.get_apart(key));
+        }
     }
 
     /// Keeps the general case out of the loop above.
@@ -51,30 +59,26 @@ impl Transaction {
     fn get_apart(&mut self, key: &[u8]) -> Option<Entry> {
         self.get(key)
     }
+}
 
-    /// Finds the likely record of each of the first keys and prefetches it. Returns how many.
-    #[inline(always)]
-    fn guess_records<'k>(
-        &self,
-        keys: impl Iterator<Item = &'k [u8]>,
-        guesses: &mut [(Hash, Segment, Offset); BATCH],
-    ) -> usize {
-        let (store, directory, mut count) = (&*self.store, self.directory, 0);
-        let arena = &store.arena;
-        for ((hash, segment, home), key) in guesses.iter_mut().zip(keys) {
-            *hash = store.hash(&key[..key.len().min(KEY_BYTES)]);
-            *segment = directory.segment(arena, *hash);
-            *home = segment.home_bucket(*hash);
-            arena.prefetch(*home);
-            count += 1;
-        }
-        for (hash, segment, place) in &mut guesses[..count] {
-            *place = segment
-                .guess_from(*place, arena, *hash)
-                .unwrap_or(Offset::NULL);
-            arena.prefetch(*place);
-            arena.prefetch(*place + 48);
-        }
-        count
+/// Finds the likely record of each of the first keys and prefetches its start. Returns how many.
+#[inline(always)]
+fn guess_records<'k>(
+    store: &Store,
+    scout: Scout<'_>,
+    keys: impl Iterator<Item = &'k [u8]>,
+    places: &mut [Offset; KEYS],
+) -> usize {
+    let (mut hashes, mut count) = ([Hash(0); KEYS], 0);
+    for key in keys.take(KEYS) {
+        hashes[count] = store.hash_any_key(key);
+        places[count] = scout.bucket(hashes[count]);
+        count += 1;
     }
+    for (place, &hash) in places[..count].iter_mut().zip(&hashes) {
+        *place = scout.record(hash, *place).unwrap_or(NOWHERE);
+        scout.glance.prefetch(*place);
+        scout.glance.prefetch(*place + 48);
+    }
+    count
 }

@@ -18,7 +18,7 @@ const MOST_GROWTHS: usize = 8;
 
 impl Writer<'_> {
     /// Makes `content` the newest version of `key`. A commit writes each key at most once.
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         number: usize,
