@@ -112,7 +112,9 @@ impl Requests {
         self.end_batch();
         let mut attempts_left = most.saturating_add(BLANK_REQUESTS);
         while self.batch.len() < most && attempts_left > 0 {
-            if let Err(stop) = self.parse_one() {
+            if !self.parse_usual()
+                && let Err(stop) = self.parse_one()
+            {
                 return stop;
             }
             attempts_left -= 1;
@@ -198,7 +200,32 @@ impl Requests {
         }
     }
 
-    #[inline]
+    /// Takes a request that has arrived whole, with up to nine words of fewer than 1,000 bytes each, which
+    /// is within every limit. For any other it changes nothing.
+    #[inline(always)]
+    fn parse_usual(&mut self) -> bool {
+        if self.partial.is_some() || self.anonymous {
+            return false;
+        }
+        let input = &self.bytes[..self.filled];
+        let [b'*', count @ b'1'..=b'9', b'\r', b'\n', ..] = input[self.cursor..] else {
+            return false;
+        };
+        let (first, mut cursor) = (self.spans.len(), self.cursor + 4);
+        for _ in b'0'..count {
+            let Some(span) = short_argument(input, cursor) else {
+                self.spans.truncate(first);
+                return false;
+            };
+            self.spans.push(span);
+            cursor = span.end as usize + 2;
+        }
+        self.batch.push(first as u32..self.spans.len() as u32);
+        self.cursor = cursor;
+        true
+    }
+
+    #[inline(never)]
     fn parse_one(&mut self) -> Result<(), Stop> {
         let (start, count) = match self.partial.take() {
             Some(Partial {
@@ -285,13 +312,10 @@ impl Requests {
     /// The number after the sigil at the cursor, and the position after its line.
     #[inline(always)]
     fn header(&self, invalid: ProtocolError) -> Result<(i64, usize), Stop> {
-        let digit = |byte: u8| i64::from(byte - b'0');
-        let (number, width) = match self.bytes[self.cursor..self.filled] {
-            [_, a @ b'0'..=b'9', b'\r', b'\n', ..] => (digit(a), 4),
-            [_, a @ b'1'..=b'9', b @ b'0'..=b'9', b'\r', b'\n', ..] => {
-                (digit(a) * 10 + digit(b), 5)
-            }
-            ref text => long_header(text, invalid)?,
+        let text = &self.bytes[self.cursor..self.filled];
+        let (number, width) = match text.first_chunk().and_then(short_header) {
+            Some((number, width)) => (number as i64, width),
+            None => long_header(text, invalid)?,
         };
         Ok((number, self.cursor + width))
     }
@@ -338,6 +362,39 @@ impl Requests {
             discarding: Some(bytes_left),
         });
         stop
+    }
+}
+
+/// The argument at `cursor`, if it is short, whole and valid.
+#[inline(always)]
+fn short_argument(input: &[u8], cursor: usize) -> Option<Span> {
+    let line = input.get(cursor..)?.first_chunk()?;
+    let (length, width) = short_header(line).filter(|_| line[0] == b'$')?;
+    let (start, end) = (cursor + width, cursor + width + length);
+    (input.get(end..end + 2)? == b"\r\n").then_some(Span {
+        start: start as u32,
+        end: end as u32,
+    })
+}
+
+/// The number in a header line of up to three digits, and the line's width.
+#[inline(always)]
+fn short_header(line: &[u8; 6]) -> Option<(usize, usize)> {
+    let digit = |byte: u8| usize::from(byte - b'0');
+    match *line {
+        [_, a @ b'0'..=b'9', b'\r', b'\n', ..] => Some((digit(a), 4)),
+        [_, a @ b'1'..=b'9', b @ b'0'..=b'9', b'\r', b'\n', _] => {
+            Some((digit(a) * 10 + digit(b), 5))
+        }
+        [
+            _,
+            a @ b'1'..=b'9',
+            b @ b'0'..=b'9',
+            c @ b'0'..=b'9',
+            b'\r',
+            b'\n',
+        ] => Some((digit(a) * 100 + digit(b) * 10 + digit(c), 6)),
+        _ => None,
     }
 }
 

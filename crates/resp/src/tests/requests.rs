@@ -77,7 +77,9 @@ fn encode(requests: &[Request]) -> Vec<u8> {
 
 fn request() -> impl Strategy<Value = Request> {
     let long = (0..400 * KIB).prop_map(|length| b"$1\r\n*".repeat(length / 5));
-    vec(prop_oneof![40 => vec(any::<u8>(), 0..120), 1 => long], 1..6)
+    let four_digits = (990..1010usize).prop_map(|length| vec![b'7'; length]);
+    let word = prop_oneof![80 => vec(any::<u8>(), 0..120), 4 => four_digits, 1 => long];
+    vec(word, 1..12)
 }
 
 fn sizes() -> impl Strategy<Value = Vec<usize>> {
