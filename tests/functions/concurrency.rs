@@ -168,9 +168,7 @@ fn calls_beyond_a_tenants_seats_or_memory_wait_their_turn() {
         let mut client = tenant(&server, name, &format!("MEMORY {memory} CPU-LIMIT 30000"));
         client.function_load(BASICS).unwrap();
         let expected = client.fcall("burn", (), 2_000_000).unwrap();
-        let mut callers: Vec<_> = (0..100)
-            .map(|_| raw_login(&server, name))
-            .collect();
+        let mut callers: Vec<_> = (0..100).map(|_| raw_login(&server, name)).collect();
         callers
             .iter_mut()
             .for_each(|raw| raw.send(&["FCALL", "burn", "0", "2000000"]));

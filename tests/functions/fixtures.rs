@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-pub use crate::server::fixtures::{SECRET, pattern, raw_login, refusal, tenant};
+pub use crate::server::fixtures::{SECRET, pattern, pipeline, raw_login, refusal, tenant};
 use crate::support::*;
 
 /// `hither fn` in a directory, with Cargo's files kept out of it.

@@ -24,12 +24,6 @@ export function step([key], [what]) {
 }
 "#;
 
-/// Sends all the lines in one write, and returns their replies.
-fn pipeline(raw: &mut Raw, lines: &[String]) -> Vec<Value> {
-    raw.send_bytes(lines.join("\r\n") + "\r\n");
-    lines.iter().map(|_| raw.receive()).collect()
-}
-
 fn steps(server: &Server) -> Raw {
     let mut client = tenant(server, "shop", "CPU-LIMIT 300");
     client.function_load(LIBRARY).unwrap();

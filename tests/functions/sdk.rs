@@ -80,10 +80,7 @@ fn results_become_replies_in_either_protocol() {
     );
     assert_eq!(client.fcall("shapes", (), ()).unwrap(), resp3);
     let resp2 = shapes(Array(vec![bulk("a"), pair]), Array(seven), bulk("x\ny"));
-    assert_eq!(
-        server.raw_operator().call(&["FCALL", "shapes", "0"]),
-        resp2
-    );
+    assert_eq!(server.raw_operator().call(&["FCALL", "shapes", "0"]), resp2);
 }
 
 #[test]

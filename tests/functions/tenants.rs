@@ -32,7 +32,9 @@ fn tenants_share_neither_libraries_nor_data() {
 
     // A connection that changes tenant in the middle of a batch leaves its library behind.
     let mut raw = raw_login(&server, "ann");
-    raw.send_bytes(format!("FCALL get1 1 k\r\nAUTH bob {SECRET}\r\nFCALL get1 1 k\r\n"));
+    raw.send_bytes(format!(
+        "FCALL get1 1 k\r\nAUTH bob {SECRET}\r\nFCALL get1 1 k\r\n"
+    ));
     let not_found = Value::Error("ERR Function not found".into());
     assert_eq!(
         [(); 3].map(|()| raw.receive()),

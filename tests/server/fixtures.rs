@@ -26,6 +26,12 @@ pub fn raw_login(server: &Server, user: &str) -> Raw {
     raw
 }
 
+/// Sends all the lines in one write, and returns their replies.
+pub fn pipeline(raw: &mut Raw, lines: &[String]) -> Vec<Value> {
+    raw.send_bytes(lines.join("\r\n") + "\r\n");
+    lines.iter().map(|_| raw.receive()).collect()
+}
+
 pub fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
 }

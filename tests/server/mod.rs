@@ -13,6 +13,7 @@ mod log;
 mod logins;
 mod memory;
 mod oversubscription;
+mod pipelines;
 mod scheduling;
 mod settings;
 mod tenants;

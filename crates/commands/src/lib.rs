@@ -38,8 +38,8 @@ pub use reply::{Budget, reply_entry, reply_range};
 pub use spec::{Flags, Group, Route, Spec};
 pub use table::{
     COMMAND_COUNT, DataCommand, GenericCommand, HashCommand, KeylessCommand, ListCommand,
-    PubSubCommand, ServerCommand, SetCommand, SortedSetCommand, StringCommand, all, execute,
-    execute_at_once,
+    PubSubCommand, ServerCommand, SetCommand, SortedSetCommand, StringCommand, all, commit_at_once,
+    execute, execute_at_once, may_run_at_once,
 };
 
 /// How a command ended. On success it has written its reply.

@@ -41,9 +41,10 @@ impl Desk {
 
     fn command(&self, words: &[&str]) -> std::process::Command {
         let mut command = function_tool(self.directory.path());
-        command
-            .args(words)
-            .arg(format!("--url=redis://a:{SECRET}@{}", self.server.address()));
+        command.args(words).arg(format!(
+            "--url=redis://a:{SECRET}@{}",
+            self.server.address()
+        ));
         command
     }
 

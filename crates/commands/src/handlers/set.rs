@@ -47,12 +47,23 @@ pub(crate) fn at_once(
     args: Args<'_>,
     out: &mut Writer,
 ) -> Option<Outcome> {
-    let (key, value) = (args.at(1), args.at(2));
-    if args.len() > 3 || value.len() > STRIDE_BYTES {
-        return None;
-    }
-    let stored = transaction.put_buffered(key, value, None);
+    let stored = transaction.put_buffered(args.at(1), plain_value(args)?, None);
     Some(stored.map(|()| out.ok()).map_err(Error::from))
+}
+
+/// The same as a transaction of its own. Returns whether that has committed.
+#[inline(always)]
+pub(crate) fn alone(transaction: &mut Transaction, args: Args<'_>, out: &mut Writer) -> bool {
+    let stored = plain_value(args).is_some_and(|it| transaction.try_put_alone(args.at(1), it));
+    if stored {
+        out.ok();
+    }
+    stored
+}
+
+#[inline(always)]
+fn plain_value(args: Args<'_>) -> Option<&[u8]> {
+    Some(args.at(2)).filter(|value| args.len() == 3 && value.len() <= STRIDE_BYTES)
 }
 
 pub(crate) async fn set(

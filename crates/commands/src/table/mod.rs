@@ -87,6 +87,15 @@ pub async fn execute(
     }
 }
 
+/// Whether [`execute_at_once`] takes any request of this command.
+#[inline(always)]
+pub fn may_run_at_once(command: DataCommand) -> bool {
+    matches!(
+        command,
+        DataCommand::String(StringCommand::Get | StringCommand::Set)
+    )
+}
+
 /// Does what [`execute`] does for `GET`, and for a plain `SET` of a small value, without the cost of a
 /// future. For any other request it returns `None` and has written nothing.
 #[inline(always)]
@@ -101,6 +110,18 @@ pub fn execute_at_once(
         DataCommand::String(StringCommand::Set) => set::at_once(transaction, args, out),
         _ => None,
     }
+}
+
+/// Runs such a `SET` and commits it, in an attempt that has done nothing else. If it returns false, nothing
+/// has happened.
+#[inline(always)]
+pub fn commit_at_once(
+    command: DataCommand,
+    transaction: &mut Transaction,
+    args: Args<'_>,
+    out: &mut Writer,
+) -> bool {
+    matches!(command, DataCommand::String(StringCommand::Set)) && set::alone(transaction, args, out)
 }
 
 /// The number of rows in the table, subcommands included.

@@ -1,11 +1,7 @@
 //! Running a command or a call as one transaction, again and again until it commits or cannot. A
 //! client never sees a conflict.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use hither_commands::{
-    DataCommand, Error, Flags, Route, ServerCommand, Spec, execute, execute_at_once,
-};
+use hither_commands::{DataCommand, Error, Flags, Route, ServerCommand, Spec, execute};
 use hither_resp::{Args, Mark, Writer};
 use hither_store::Mode;
 
@@ -45,40 +41,11 @@ impl Member {
             && self.role.allows(spec)
     }
 
-    /// Counts a request that has succeeded without a yield.
+    /// Counts requests that have succeeded without a yield.
     #[inline(always)]
-    pub fn count_quick(&mut self, spec: &Spec) {
-        self.tally.commands += 1;
-        self.stopwatch.count(spec);
-    }
-
-    /// Runs a command that needs no future, if it succeeds without waiting. Otherwise it leaves no
-    /// trace, and the command takes the general path.
-    #[inline(always)]
-    pub fn run_at_once(&mut self, spec: &'static Spec, args: Args<'_>, out: &mut Writer) -> bool {
-        let Route::Data(command) = spec.route else {
-            return false;
-        };
-        let ready = self.runs_directly(spec);
-        if !(ready
-            && self
-                .transaction
-                .try_begin(mode(spec.flags.contains(Flags::WRITE))))
-        {
-            return false;
-        }
-        let mark = out.mark();
-        let Some(result) = execute_at_once(command, &mut self.transaction, args, out) else {
-            return false;
-        };
-        if result.is_ok() && self.transaction.try_commit() == Some(Ok(())) {
-            self.count_quick(spec);
-            self.card.command.store(spec.index, Relaxed);
-            return true;
-        }
-        self.transaction.abort();
-        out.rewind(mark);
-        false
+    pub fn count_quick(&mut self, spec: &Spec, count: usize) {
+        self.tally.commands += count as u64;
+        self.stopwatch.count(spec, count as u32);
     }
 
     #[inline]

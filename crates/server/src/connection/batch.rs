@@ -63,10 +63,31 @@ impl Plan {
     }
 
     #[inline(always)]
+    pub fn go_back_to(&mut self, index: usize) {
+        self.index = index;
+    }
+
+    /// The length of the current request's word that most likely holds a value.
+    #[inline(always)]
+    pub fn last_word_bytes(&self, requests: &Requests) -> usize {
+        let args = requests.get(self.index);
+        args.at(args.len() - 1).len()
+    }
+
+    /// Whether the next request is the same command as the current one.
+    #[inline(always)]
+    pub fn is_repeated(&self) -> bool {
+        matches!(*self.specs(), [Some(current), Some(next), ..] if current.index == next.index)
+    }
+
+    #[inline(always)]
     pub fn prefetch(&mut self, requests: &Requests, transaction: &Transaction) {
-        let key_of = |index: usize| self.specs[index]?.first_key(requests.get(index));
-        self.lookahead
-            .advance(transaction, (self.index, self.count), key_of);
+        self.lookahead.advance(
+            transaction,
+            (self.index, self.count),
+            #[inline(always)]
+            |index| self.specs[index]?.first_key(requests.get(index)),
+        );
     }
 }
 
@@ -90,11 +111,8 @@ impl<'a> Batch<'a> {
     /// The next request, if it is the same command with the same second word.
     #[inline(always)]
     pub fn next_alike(&self) -> Option<Args<'a>> {
-        let &[Some(current), Some(next), ..] = self.plan.specs() else {
-            return None;
-        };
-        let args = self.requests.get(self.plan.index + 1);
-        (current.index == next.index && args.get(1) == self.args().get(1)).then_some(args)
+        let next = (self.plan.is_repeated()).then(|| self.requests.get(self.plan.index + 1));
+        next.filter(|next| next.get(1) == self.args().get(1))
     }
 
     /// Moves on to the next request.

@@ -59,12 +59,18 @@ impl Buffers {
     /// taken back counts too, since its memory stays.
     #[inline]
     pub fn must_send(&self, session: &Session) -> bool {
-        let most_bytes = match session.member.is_some() && !self.owes() {
-            true => UNSENT_BYTES,
-            false => FRUGAL_UNSENT_BYTES,
-        };
+        let most_bytes = self.most_unsent_bytes(session);
         session.out.held_bytes() >= most_bytes
             || session.out.touched_bytes() >= self.output_bytes + most_bytes
+    }
+
+    /// The length at which replies are sent without waiting for the end of their batch.
+    #[inline]
+    pub fn most_unsent_bytes(&self, session: &Session) -> usize {
+        match session.member.is_some() && !self.owes() {
+            true => UNSENT_BYTES,
+            false => FRUGAL_UNSENT_BYTES,
+        }
     }
 
     /// Whether this connection holds so much beyond all limits that it may not wait with it.

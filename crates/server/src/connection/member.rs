@@ -27,7 +27,7 @@ pub(super) struct Member {
     /// What the current batch has done.
     pub tally: Tally,
     pub stopwatch: Stopwatch,
-    /// The time of the last call, which a short call leaves to its caller to pace.
+    /// Work that was done without a chance to yield, and that the batch has yet to count.
     pub extra_work_ns: usize,
     pub card: Arc<Card>,
     pub shared: Arc<Shared>,

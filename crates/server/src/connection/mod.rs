@@ -4,6 +4,7 @@
 //! It reads no further while replies are waiting to be sent, so a client that stops reading is
 //! slowed down by its own socket and holds a bounded amount of memory.
 
+mod at_once;
 mod attempts;
 mod batch;
 mod blocking;
@@ -48,6 +49,8 @@ use crate::{
 };
 
 const BATCH_REQUESTS: usize = Lookahead::REQUESTS;
+/// The estimated work of a short request.
+const REQUEST_NS: usize = 150;
 const EXCESSIVE: &str = "OOM closing a connection whose buffers the tenant has no memory for";
 
 pub(crate) struct Connection {
@@ -158,19 +161,16 @@ impl Connection {
         self.session.note_batch();
         let transaction = self.session.member.as_mut().map(|it| &mut it.transaction);
         let (mut plan, mut runs) = (Plan::new(&self.requests, transaction), Runs::default());
-        while let Some(&spec) = plan.specs().first() {
+        while !plan.specs().is_empty() {
             if let Some(member) = &self.session.member {
                 plan.prefetch(&self.requests, &member.transaction);
             }
-            let (args, before_bytes) = (
-                self.requests.get(plan.index()),
-                self.session.out.held_bytes(),
-            );
-            let (last_word_bytes, mut owes_calls) = (args.at(args.len() - 1).len(), false);
+            let last_word_bytes = plan.last_word_bytes(&self.requests);
+            let (before_bytes, mut owes_calls) = (self.session.out.held_bytes(), false);
             let has_run = runs.starts_at(&plan, &self.requests)
                 && !self.buffers.owes()
                 && Box::pin(runs.run(&mut self.session, &mut plan, &self.requests)).await;
-            if !has_run && !self.session.run_at_once(spec, args) {
+            if !has_run && !self.run_at_once(&mut plan) {
                 self.run_request(&mut plan).await?;
                 if self.session.closing {
                     break;
@@ -189,10 +189,28 @@ impl Connection {
             } else {
                 let unsent_bytes = self.session.out.held_bytes();
                 let copied_bytes = unsent_bytes.saturating_sub(before_bytes) + last_word_bytes;
-                self.session.pace(150 + copied_bytes / 4).await;
+                if self.session.is_slice_over(REQUEST_NS + copied_bytes / 4) {
+                    self.session.pause().await;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Answers the plan's current request and some behind it, if that needs no future. The plan moves to the last.
+    #[inline(always)]
+    fn run_at_once(&mut self, plan: &mut Plan) -> bool {
+        let most_bytes = self.buffers.most_unsent_bytes(&self.session);
+        let (Some(member), Some(spec)) = (&mut self.session.member, plan.specs()[0]) else {
+            return false;
+        };
+        let requests = &self.requests;
+        member.run_at_once(
+            spec,
+            &mut Batch { plan, requests },
+            most_bytes,
+            &mut self.session.out,
+        )
     }
 
     /// Answers the plan's current request, whatever it is. If more are answered with it, the plan moves to the last.

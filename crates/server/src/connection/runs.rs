@@ -99,9 +99,8 @@ impl Member {
             out.rewind(mark);
             count = 0;
         }
-        self.tally.commands += count as u64;
         run.take(count)
-            .for_each(|(spec, _)| self.stopwatch.count(spec));
+            .for_each(|(spec, _)| self.count_quick(spec, 1));
         if self.transaction.end_grace() {
             self.transaction.let_go();
             yield_now().await;

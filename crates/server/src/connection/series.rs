@@ -76,9 +76,7 @@ impl Session {
             return;
         };
         let result = member.call_series(spec, batch, &mut self.out).await;
-        for _ in first..batch.index() {
-            member.count_quick(spec);
-        }
+        member.count_quick(spec, batch.index() - first);
         self.finish_request(lap, spec, batch.args(), result);
     }
 }

@@ -56,15 +56,6 @@ impl Session {
         }
     }
 
-    /// Runs a request if that is sure to need no waiting, and says whether it did.
-    #[inline(always)]
-    pub fn run_at_once(&mut self, spec: Option<&'static Spec>, args: Args<'_>) -> bool {
-        let (Some(member), Some(spec)) = (&mut self.member, spec) else {
-            return false;
-        };
-        member.run_at_once(spec, args, &mut self.out)
-    }
-
     /// Runs a request, given what the table has for it, and writes its reply.
     pub async fn run(&mut self, spec: Option<&'static Spec>, args: Args<'_>) {
         let spec = match spec.ok_or(()).or_else(|()| hither_commands::lookup(args)) {
@@ -95,8 +86,7 @@ impl Session {
         self.finish_request(lap, spec, args, result);
         if spec.flags.contains(Flags::NO_AUTH) {
             // Whoever is logged in now pays from the next run on.
-            self.end_batch();
-            yield_now().await;
+            self.pause().await;
         }
     }
 
@@ -162,17 +152,26 @@ impl Session {
         }
     }
 
-    /// Counts work, and yields if the time slice is used up.
+    /// Counts work. If this returns true the time slice is used up, and [`Self::pause`] comes next.
     #[inline(always)]
-    pub async fn pace(&mut self, work_ns: usize) {
-        let is_over = |member: &mut Box<Member>| {
+    pub fn is_slice_over(&mut self, work_ns: usize) -> bool {
+        self.member.as_mut().is_none_or(|member| {
             let work_ns = work_ns + std::mem::take(&mut member.extra_work_ns);
             member.transaction.is_slice_over(work_ns)
-        };
-        if self.member.as_mut().is_none_or(is_over) {
-            self.end_batch();
-            yield_now().await;
+        })
+    }
+
+    /// Counts work, and yields if the time slice is used up.
+    pub async fn pace(&mut self, work_ns: usize) {
+        if self.is_slice_over(work_ns) {
+            self.pause().await;
         }
+    }
+
+    /// Lets other tasks run.
+    pub async fn pause(&mut self) {
+        self.end_batch();
+        yield_now().await;
     }
 
     /// Lets go of everything that others may be waiting for.

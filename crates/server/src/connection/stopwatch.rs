@@ -46,12 +46,12 @@ impl Stopwatch {
     }
 
     #[inline(always)]
-    pub fn count(&mut self, spec: &Spec) {
+    pub fn count(&mut self, spec: &Spec, more: u32) {
         let count = &mut self.counts[spec.index];
-        if *count == 0 {
+        if *count == 0 && more > 0 {
             self.counted.push(spec.index as u16);
         }
-        *count = count.saturating_add(1);
+        *count = count.saturating_add(more);
     }
 
     #[inline]
@@ -126,7 +126,7 @@ impl Member {
     pub fn end_lap(&mut self, lap: Lap, spec: &Spec, args: Args<'_>) {
         match lap.is_exact || self.card.task.run_ns() != lap.work_ns {
             true => self.book_lap(lap, spec, args),
-            false => self.stopwatch.count(spec),
+            false => self.stopwatch.count(spec, 1),
         }
     }
 
