@@ -195,6 +195,16 @@ impl<'a> Duel<'a> {
         interleave(self.rig, contenders)
     }
 
+    /// Measures these workloads in turn, on Hither alone.
+    pub fn measure_hither<const N: usize>(
+        &self,
+        workloads: [&dyn Workload; N],
+        plan: &Plan,
+    ) -> Result<[Sample; N]> {
+        let contenders = workloads.map(|it| Contender::new(&self.servers[0], it, plan));
+        interleave(self.rig, contenders)
+    }
+
     /// Adds a row whose target is that Valkey needs `times` the CPU time that Hither does.
     pub fn compare(
         &mut self,

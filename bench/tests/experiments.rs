@@ -91,8 +91,8 @@ macro_rules! experiments {
 // Each experiment, and the number of its targets.
 experiments!(
     commands: 4,
-    functions: 2,
-    khop: 1,
+    functions: 3,
+    khop: 2,
     languages: 9,
     scripts: 2,
     aggregation: 1,

@@ -21,9 +21,9 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         &format!("{} keys, chosen evenly", count(rig.settings.keys)),
     )?;
     duel.prepare(&get)?;
-    duel.compare("`GET`", &get, 32, Some(2.0))?;
-    duel.compare("`SET`", &set, 32, Some(2.0))?;
-    duel.compare("`GET`", &get, 1, Some(1.1))?;
+    duel.compare("`GET`", &get, 32, Some(3.0))?;
+    duel.compare("`SET`", &set, 32, Some(3.5))?;
+    duel.compare("`GET`", &get, 1, Some(1.25))?;
 
     // This client sleeps while it waits, as an application does.
     let lone = Plan {

@@ -23,7 +23,7 @@ pub fn measure(rig: &Rig) -> Result<Table> {
         None,
     );
     let each = [hither.key_bytes, valkey.key_bytes];
-    let check = Check::at_most(1.0, "x", hither.key_bytes / valkey.key_bytes);
+    let check = Check::at_most(0.92, "x", hither.key_bytes / valkey.key_bytes);
     table.add(
         "Each key",
         each.map(|bytes| format!("{bytes:.1} B")),

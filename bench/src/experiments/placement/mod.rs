@@ -78,7 +78,9 @@ fn turns<Contender: Copy, const N: usize>(
     mut run: impl FnMut(Contender, Duration) -> Result<Run>,
 ) -> Result<[Rounds; N]> {
     let mut all = contest::turns(rig, count, N, |side, length| run(contenders[side], length))?;
-    Ok(std::array::from_fn(|side| Rounds(std::mem::take(&mut all[side]))))
+    Ok(std::array::from_fn(|side| {
+        Rounds(std::mem::take(&mut all[side]))
+    }))
 }
 
 impl Rounds {
