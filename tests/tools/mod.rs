@@ -6,6 +6,7 @@ mod demo;
 mod import;
 mod launch;
 mod load;
+mod manual;
 mod prerequisites;
 mod stock_clients;
 mod tenant;
