@@ -62,20 +62,18 @@ fn a_tenant_does_not_wait_behind_the_packets_of_one_that_has_had_its_turn() {
 #[test]
 fn the_latency_of_a_packet_includes_the_wait_for_its_turn() {
     let (server, http) = serving(&ONE_WORKER);
-    let mut spinners = hog(&server, "heavy", "WEIGHT 200", 1);
-    let client = tenant(&server, "light", "CPU-LIMIT 50");
+    let mut spinners = hog(&server, "heavy", "WEIGHT 1000", 1);
+    drop(tenant(&server, "light", ""));
     let manual = Manual::on(raw_login(&server, "light"));
-    overspend(client);
+    start_spinning(&mut spinners);
     let seconds = || scrape(&http)[r#"hither_command_latency_seconds_sum{tenant="light"}"#];
-    let before = seconds();
-    // At its weight, what the one has saved up lasts for most of a second.
-    while_stopped(&server, || {
-        start_spinning(&mut spinners);
-        manual.send(0, "PING");
+    // Each packet makes the next one wait for a thousand times its own cost. A wait in this process is
+    // not the server's to count, so any one packet may show too little.
+    let mut sequences = 0..;
+    eventually("a long wait was counted", || {
+        let (before, started) = (seconds(), Instant::now());
+        assert_eq!(manual.call(sequences.next().unwrap(), "PING"), "+PONG");
+        let waited = started.elapsed().as_secs_f64();
+        waited > 0.005 && seconds() - before > waited / 2.0
     });
-    let started = Instant::now();
-    assert_eq!(manual.receive(), (0, "+PONG".to_owned()));
-    let waited = started.elapsed().as_secs_f64();
-    let counted = seconds() - before;
-    assert!(counted > waited / 4.0, "{counted} of {waited} s");
 }

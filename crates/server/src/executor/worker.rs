@@ -49,6 +49,8 @@ pub(crate) struct Worker {
     sockets: Mutex<Slab<Arc<Task>>>,
     /// Hints for other workers, which look without the lock.
     idle: AtomicBool,
+    /// Whether it is waiting for work, asleep or spinning.
+    resting: AtomicBool,
     overloaded: AtomicBool,
     steals: AtomicU64,
     pauses: AtomicU64,
@@ -65,6 +67,7 @@ impl Worker {
             bell: mio::Waker::new(poll.registry(), BELL)?,
             sockets: Mutex::default(),
             idle: AtomicBool::new(false),
+            resting: AtomicBool::new(false),
             overloaded: AtomicBool::new(false),
             steals: AtomicU64::new(0),
             pauses: AtomicU64::new(0),
@@ -221,8 +224,12 @@ impl Running<'_> {
             || self.steal_for_idleness()
         {
             self.wait(Some(Duration::ZERO));
-        } else if !self.spin() {
-            self.sleep();
+        } else {
+            self.worker.resting.store(true, Relaxed);
+            if !self.spin() {
+                self.sleep();
+            }
+            self.worker.resting.store(false, Relaxed);
         }
         if self.events.is_empty() {
             return;
@@ -313,7 +320,8 @@ impl Running<'_> {
         // Nobody wants time, so nobody is owed any. A share that kept its credit could start a long
         // call and hold up, for as long as that lasts, one that has only ever used a little.
         let floor = self.executor.floor_ns(self.index);
-        if self.leading_ns > floor.load(Relaxed) && self.others().all(Worker::is_idle) {
+        let is_resting = |other: &Worker| other.resting.load(Relaxed);
+        if self.leading_ns > floor.load(Relaxed) && self.others().all(is_resting) {
             floor.fetch_max(self.leading_ns, Relaxed);
         }
         self.worker.pauses.store(self.worker.pauses() + 1, Relaxed);
@@ -412,12 +420,21 @@ mod tests {
 
     #[test]
     fn no_credit_outlasts_a_pause() {
+        check_credit_after_pause(1, 0);
+    }
+
+    #[test]
+    fn nor_a_pause_in_which_the_workers_spin() {
+        check_credit_after_pause(2, 200_000);
+    }
+
+    fn check_credit_after_pause(workers: usize, spin_us: u32) {
         let options = Options {
-            workers: 1,
+            workers,
             pin: false,
             steal: true,
             busy_poll: false,
-            spin_us: crate::Live::new(0),
+            spin_us: crate::Live::new(spin_us),
         };
         let executor = Executor::start(Vec::new(), options).unwrap();
         let [steady, newcomer] = [(); 2].map(|()| executor.share(1));
@@ -425,6 +442,12 @@ mod tests {
         let (inside, share) = (executor.clone(), steady.clone());
         executor.spawn(steady, |_| async move {
             thread::sleep(Duration::from_millis(1));
+            while !inside.workers[1..]
+                .iter()
+                .all(|it| it.resting.load(Relaxed))
+            {
+                thread::yield_now();
+            }
             let pauses = inside.worker(0).pauses();
             while inside.worker(0).pauses() == pauses {
                 sleep(Duration::from_millis(5)).await;
