@@ -4,8 +4,11 @@
 //! of what it measured beside the targets and the papers' results, with its [`Plot`]s.
 //! `docs/performance.md` describes the method.
 
+#![deny(unsafe_code)]
+
 mod apart;
 mod attached;
+#[allow(unsafe_code)]
 mod awake;
 mod contest;
 mod experiments;

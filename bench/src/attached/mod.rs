@@ -2,6 +2,7 @@
 
 mod child;
 mod hither;
+#[allow(unsafe_code)]
 mod lmdb;
 mod valkey;
 
