@@ -28,6 +28,7 @@ fn a_request_that_fails_in_a_row_fails_alone() {
     let counts = text(&mut shop, "INFO commandstats");
     assert_has(&counts, "cmdstat_get:calls=240,");
     assert_has(&counts, "cmdstat_set:calls=240,");
+    assert_eq!(info(&mut shop, "keyspace_hits"), 240);
 }
 
 #[test]

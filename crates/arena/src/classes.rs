@@ -39,8 +39,8 @@ static SLABS: [(u8, u8); CLASSES] = {
     while class < CLASSES {
         let block_bytes = SIZES[class] as usize;
         let mut bytes = PAGE_BYTES;
-        while bytes < LARGEST_SLAB_BYTES
-            && (bytes < 24 * block_bytes || bytes % block_bytes > bytes / 64)
+        while (bytes < LARGEST_SLAB_BYTES && bytes < 24 * block_bytes)
+            || (bytes < LARGEST_SLAB_BYTES / 2 && bytes % block_bytes > bytes / 64)
         {
             bytes *= 2;
         }

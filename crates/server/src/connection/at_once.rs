@@ -8,7 +8,7 @@ use hither_commands::{
     DataCommand, Flags, Route, Spec, commit_at_once, execute_at_once, may_run_at_once,
 };
 use hither_resp::Writer;
-use hither_store::Mode;
+use hither_store::{Mode, Transaction};
 
 use super::{REQUEST_NS, batch::Batch, member::Member};
 
@@ -64,12 +64,17 @@ impl Member {
         if !self.transaction.try_begin(Mode::ReadOnly) {
             return 0;
         }
-        let (start, mut count) = (out.mark(), 0);
+        let mark = |transaction: &Transaction, out: &Writer| (transaction.activity(), out.mark());
+        let rewind = |transaction: &mut Transaction, out: &mut Writer, (activity, mark)| {
+            transaction.rewind_activity(activity);
+            out.rewind(mark);
+        };
+        let (start, mut count) = (mark(&self.transaction, out), 0);
         loop {
-            let (args, mark) = (stretch.batch.args(), out.mark());
+            let (args, before) = (stretch.batch.args(), mark(&self.transaction, out));
             let outcome = execute_at_once(stretch.command, &mut self.transaction, args, out);
             if !matches!(outcome, Some(Ok(()))) {
-                out.rewind(mark);
+                rewind(&mut self.transaction, out, before);
                 break;
             }
             count += 1;
@@ -81,7 +86,7 @@ impl Member {
             return count;
         }
         self.transaction.abort();
-        out.rewind(start);
+        rewind(&mut self.transaction, out, start);
         0
     }
 

@@ -60,11 +60,12 @@ impl Transaction {
     pub fn try_put_alone(&mut self, key: &[u8], bytes: &[u8]) -> bool {
         let is_alone = self.mode == Mode::ReadWrite && self.writes.is_empty() && !self.has_read;
         let may_write = self.is_admitted() && !self.charge.account().is_overdrawn();
-        if !(is_alone && may_write && key.len() <= KEY_BYTES && self.verdict().is_ok()) {
+        if !(is_alone && may_write && key.len() <= KEY_BYTES) {
             return false;
         }
         let (keyspace, hash, deadline_ms) = (self.keyspace, self.store.hash(key), NEVER);
-        let Some(mut writer) = self.try_lock() else {
+        let is_trusted = self.try_lock().is_some() && self.verdict().is_ok();
+        let Some(mut writer) = self.writer().filter(|_| is_trusted) else {
             return false;
         };
         let content = Content::Bytes { bytes, deadline_ms };

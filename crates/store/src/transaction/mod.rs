@@ -241,6 +241,12 @@ impl Transaction {
         self.activity
     }
 
+    /// Forgets what was done after `earlier`, for work that is going to be done again.
+    #[inline]
+    pub fn rewind_activity(&mut self, earlier: Activity) {
+        self.activity = earlier;
+    }
+
     /// Returns what has been done, and starts counting again.
     pub fn take_activity(&mut self) -> Activity {
         std::mem::take(&mut self.activity)
